@@ -1,0 +1,44 @@
+"""Which line of the learner's code is running."""
+
+import linecache
+import sys
+from types import CodeType, FrameType
+from typing import NamedTuple
+
+_SIMULATOR_PACKAGES = frozenset({"ascendsim", "ascendsim.device", "ascendsim.language"})
+
+
+class Site(NamedTuple):
+    """A line of a kernel. In a notebook, lines count from the top of the cell."""
+
+    code: CodeType
+    line: int
+
+    @property
+    def function(self) -> str:
+        return self.code.co_name
+
+    @property
+    def text(self) -> str:
+        """The source of the line, or "" where Python has not kept it."""
+        return linecache.getline(self.code.co_filename, self.line).strip()
+
+    def __str__(self) -> str:
+        return f"{self.function}, line {self.line}"
+
+
+def in_simulator(frame: FrameType) -> bool:
+    return frame.f_globals.get("__package__") in _SIMULATOR_PACKAGES
+
+
+def kernel_frame() -> FrameType:
+    """The innermost frame that is not the simulator's own."""
+    frame = sys._getframe(2)
+    while frame.f_globals.get("__package__") in _SIMULATOR_PACKAGES and frame.f_back:
+        frame = frame.f_back
+    return frame
+
+
+def here() -> Site:
+    frame = kernel_frame()
+    return Site(frame.f_code, frame.f_lineno)

@@ -1,0 +1,165 @@
+"""The record of a launch. Reports, pictures, cost estimates and grades are all read from it.
+
+Every instruction is recorded, with its addresses and ordering. The values that it read and wrote, and the queue
+calls around it, are kept until one of the two caps below is reached; from there on `Trace.partial` is true.
+"""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..numerics.dtypes import DataType
+from ..numerics.rounding import Array
+from .chip import CHIPS, Chip, Pipe
+from .findings import Finding
+from .settings import Settings
+from .site import Site
+
+DETAIL_INSTRUCTIONS = 20_000
+DETAIL_BYTES = 32 * 2**20
+
+Clock = tuple[int, ...]  # for each Pipe, how many of its instructions are known to have finished
+
+
+@dataclass(slots=True, eq=False)
+class Buffer:
+    """A stretch of one core's UB that the kernel set aside, in bytes."""
+
+    core: int
+    start: int
+    stop: int
+    kind: str  # "VECIN", "VECOUT" or "VECCALC" for a queue's buffer; else "TBuf", "auto" or "raw"
+    site: Site
+    slot: int = 0  # which of its queue's buffers this is
+    lease: int = 0  # goes up when the buffer is given back, which makes the tensors on it out of date
+
+    @property
+    def name(self) -> str:
+        """What the kernel calls it, read from the line that made it."""
+        named = re.search(r"init_buffer\(\s*(?:\w+=)?([\w.\[\]]+)|^(\w+)\s*=", self.site.text)
+        return (named[1] or named[2]) if named else f"the buffer of line {self.site.line}"
+
+
+@dataclass(frozen=True, eq=False)
+class GlobalArray:
+    """An array argument of the kernel: a piece of GM."""
+
+    name: str
+    dtype: DataType
+    shape: tuple[int, ...]
+    nbytes: int
+
+
+@dataclass(slots=True, eq=False)
+class Region:
+    """The lanes that one operand of one instruction touches.
+
+    Addresses are bytes: from the start of UB if `home` is a Buffer, or of the array if it is a GlobalArray.
+    """
+
+    role: str  # the parameter's name: "dst", "src0" and so on
+    home: Buffer | GlobalArray
+    dtype: DataType
+    start: int
+    stop: int
+    scattered: Array | None = None  # each lane's address, if the lanes do not simply fill start..stop
+    values: Array | None = None  # one for each lane; None past the cap
+    marks: Array | None = None  # one for each lane, see marks.py; None if all are clean, or past the cap
+
+    @property
+    def in_ub(self) -> bool:
+        return isinstance(self.home, Buffer)
+
+    @property
+    def lanes(self) -> int:
+        return (self.stop - self.start) // self.dtype.itemsize if self.scattered is None else len(self.scattered)
+
+    def addresses(self) -> Array:
+        """The address of each lane, in the order of `values`."""
+        return np.arange(self.start, self.stop, self.dtype.itemsize) if self.scattered is None else self.scattered
+
+    def byte_addresses(self) -> Array:
+        return (self.addresses()[:, None] + np.arange(self.dtype.itemsize)).ravel()
+
+    def overlaps(self, other: "Region") -> bool:
+        """Whether two regions of the same memory share a byte."""
+        if self.stop <= other.start or other.stop <= self.start:
+            return False
+        if self.scattered is None and other.scattered is None:
+            return True
+        return bool(np.isin(self.byte_addresses(), other.byte_addresses()).any())
+
+
+@dataclass(slots=True, eq=False)
+class Instruction:
+    """One call that moved or computed data."""
+
+    index: int  # its place in Trace.instructions
+    op: str  # the call's name, such as "add", "data_copy_pad" or "get_value"
+    form: str  # vector pipe: "count", "mask", "bits" or "counter"; copies: "count" or "rows"; else "scalar"
+    pipe: Pipe
+    core: int
+    site: Site
+    passes: tuple[int, ...]  # the pass of each enclosing loop, outermost first, counted from 1
+    dst: Region | None
+    sources: tuple[Region, ...]
+    repeats: int  # 256-byte repeats on the vector pipe; rows for a copy
+    after: Clock  # what must have finished on this core before it starts
+    number: int  # it is the number-th instruction of its pipe on its core
+    phase: int  # how many sync_all calls its core had passed
+    scalar_ops: int  # scalar arithmetic and queue, flag and tensor calls that its core had made so far
+    loop_passes: int  # loop passes that its core had begun so far
+    scalar: Any = None  # the scalar operand, after conversion
+    scalar_mark: int = 0
+    mode: str | None = None  # the RoundMode, CMPMODE or SelMode by name; "add", "max" or "min" for an atomic copy
+    feeds: Callable[[int], Any] | None = None  # dst lane -> the source lanes behind it, unless it is the same lane
+
+    @property
+    def dtype(self) -> DataType:
+        """The type that it works in: that of its first source, or of dst if it has none."""
+        return self.regions[1 if self.dst and self.sources else 0].dtype
+
+    @property
+    def regions(self) -> tuple[Region, ...]:
+        return (self.dst, *self.sources) if self.dst else self.sources
+
+    def __repr__(self) -> str:
+        return f"<{self.op} on core {self.core}, {self.site}>"
+
+
+class QueueEvent(NamedTuple):
+    step: int  # it came just before this instruction
+    action: str  # "alloc_tensor", "enque", "deque" or "free_tensor"
+    buffer: Buffer
+    site: Site
+
+
+class CoreTotals(NamedTuple):
+    """Where a core's counters stood when it ended."""
+
+    scalar_ops: int
+    loop_passes: int
+    ub_bytes: int  # the highest UB address that it set aside
+
+
+@dataclass(eq=False)
+class Trace:
+    kernel: Callable[..., Any]  # the learner's function
+    cores: int
+    settings: Settings
+    arrays: dict[str, GlobalArray] = field(default_factory=dict)  # by parameter name
+    instructions: list[Instruction] = field(default_factory=list)  # core by core, from one sync_all to the next
+    buffers: list[Buffer] = field(default_factory=list)
+    queue_events: list[QueueEvent] = field(default_factory=list)
+    totals: dict[int, CoreTotals] = field(default_factory=dict)
+    findings: list[Finding] = field(default_factory=list)  # errors, warnings, notes; each in the order they arose
+    printed: list[str] = field(default_factory=list)  # by printf and dump_tensor
+    partial: bool = False
+    finished: bool = False  # false if an error stopped the launch
+
+    @property
+    def chip(self) -> Chip:
+        return CHIPS[self.settings.chip]
