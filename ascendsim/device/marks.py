@@ -6,9 +6,10 @@ and `np.maximum` merges them.
 """
 
 from bisect import bisect_right
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from enum import IntEnum
+from typing import NamedTuple
 
 import numpy as np
 
@@ -56,6 +57,14 @@ def merge(*marks: Array | None) -> Array | None:
     return merged
 
 
+class Lanes(NamedTuple):
+    """Values on their way through an instruction. A scalar operand is a single lane, which NumPy broadcasts."""
+
+    values: Array
+    marks: Array | None = None
+    formats: Array | None = None  # the code of the type that wrote each lane, if that is not the type of `values`
+
+
 @dataclass(eq=False)
 class Origin:
     """The lanes of one instruction that went wrong in one way."""
@@ -67,6 +76,9 @@ class Origin:
     causes: Array | None  # the marks that those lanes already had
     describe: Callable[..., str]  # one lane's operands -> a sentence
     got_out: bool = False
+
+    def explain(self, position: int) -> str:
+        return self.describe(*(operand[position] for operand in self.operands))
 
 
 class Origins:
@@ -86,10 +98,10 @@ class Origins:
         describe: Callable[..., str],
         *operands: Array,
     ) -> Array | None:
-        """`marks`, with a new mark in the lanes `where`. Junk stays junk: whatever it does is no news."""
+        """`marks`, with a new mark in the lanes `where`. A lane whose mark is as grave already keeps it."""
         if marks is not None:
             marks = np.broadcast_to(marks, where.shape)
-            where = where & (taints(marks) != Taint.JUNK)
+            where = where & (taints(marks) < taint)
         lanes = np.flatnonzero(where)
         if not len(lanes):
             return marks
@@ -103,8 +115,14 @@ class Origins:
         marked[lanes] = int(taint) << _TAINT_SHIFT | serials << _SERIAL_SHIFT | ALL_BITS
         return marked
 
-    def find(self, mark: int) -> tuple[Origin, int]:
-        """The origin of a mark, and its position among that origin's lanes."""
-        serial = _LAST_SERIAL - (int(mark) >> _SERIAL_SHIFT & _LAST_SERIAL)
-        index = bisect_right(self._first_serials, serial) - 1
-        return self.all[index], serial - self._first_serials[index]
+    def behind(self, marks: Array) -> Iterator[tuple[Origin, int]]:
+        """The origins of these marks, causes first, each with a position among its lanes that one mark came from."""
+        serials = np.unique(_LAST_SERIAL - (marks[marks != 0] >> _SERIAL_SHIFT & _LAST_SERIAL))
+        while len(serials):
+            index = bisect_right(self._first_serials, serials[0]) - 1
+            origin, first = self.all[index], self._first_serials[index]
+            own = np.searchsorted(serials, first + len(origin.lanes))
+            positions, serials = serials[:own] - first, serials[own:]
+            if origin.causes is not None:
+                yield from self.behind(origin.causes[positions])
+            yield origin, int(positions[0])

@@ -7,6 +7,7 @@ calls around it, are kept until one of the two caps below is reached; from there
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -53,6 +54,21 @@ class GlobalArray:
     nbytes: int
 
 
+@dataclass(eq=False)
+class Layout:
+    """Where lanes lie when they do not simply fill a range. Instructions with equal masks and strides share one."""
+
+    offsets: Array  # of each lane, in bytes from the lowest
+    itemsize: int
+
+    @cached_property
+    def runs(self) -> tuple[Array, Array]:
+        """The starts and stops of its unbroken stretches, in ascending order."""
+        offsets = np.unique(self.offsets)
+        gap_follows = np.diff(offsets) > self.itemsize
+        return offsets[np.r_[True, gap_follows]], offsets[np.r_[gap_follows, True]] + self.itemsize
+
+
 @dataclass(slots=True, eq=False)
 class Region:
     """The lanes that one operand of one instruction touches.
@@ -65,9 +81,9 @@ class Region:
     dtype: DataType
     start: int
     stop: int
-    scattered: Array | None = None  # each lane's address, if the lanes do not simply fill start..stop
-    values: Array | None = None  # one for each lane; None past the cap
-    marks: Array | None = None  # one for each lane, see marks.py; None if all are clean, or past the cap
+    layout: Layout | None = None  # None if the lanes fill start..stop in order
+    values: Array | None = None  # one for each lane; None past the cap, or if an error stopped the instruction
+    marks: Array | None = None  # one for each lane, see marks.py; None if all are clean, or if values is None
 
     @property
     def in_ub(self) -> bool:
@@ -75,22 +91,37 @@ class Region:
 
     @property
     def lanes(self) -> int:
-        return (self.stop - self.start) // self.dtype.itemsize if self.scattered is None else len(self.scattered)
+        return (self.stop - self.start) // self.dtype.itemsize if self.layout is None else len(self.layout.offsets)
+
+    @property
+    def scattered(self) -> Array | None:
+        """Each lane's address, if the lanes do not simply fill start..stop."""
+        return None if self.layout is None else self.start + self.layout.offsets
 
     def addresses(self) -> Array:
         """The address of each lane, in the order of `values`."""
-        return np.arange(self.start, self.stop, self.dtype.itemsize) if self.scattered is None else self.scattered
+        if self.layout is None:
+            return np.arange(self.start, self.stop, self.dtype.itemsize)
+        return self.start + self.layout.offsets
 
     def byte_addresses(self) -> Array:
         return (self.addresses()[:, None] + np.arange(self.dtype.itemsize)).ravel()
+
+    def runs(self) -> tuple[Array, Array]:
+        """The starts and stops of its unbroken stretches, in ascending order."""
+        if self.layout is None:
+            return np.array([self.start]), np.array([self.stop])
+        starts, stops = self.layout.runs
+        return self.start + starts, self.start + stops
 
     def overlaps(self, other: "Region") -> bool:
         """Whether two regions of the same memory share a byte."""
         if self.stop <= other.start or other.stop <= self.start:
             return False
-        if self.scattered is None and other.scattered is None:
+        if self.layout is None and other.layout is None:
             return True
-        return bool(np.isin(self.byte_addresses(), other.byte_addresses()).any())
+        (starts, stops), (other_starts, other_stops) = self.runs(), other.runs()
+        return bool((np.searchsorted(other_stops, starts, "right") < np.searchsorted(other_starts, stops)).any())
 
 
 @dataclass(slots=True, eq=False)
