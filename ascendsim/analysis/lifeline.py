@@ -1,0 +1,177 @@
+"""The types that values pass through from load to store, read from the addresses in a trace.
+
+All loop passes and cores are merged into one chain for each pair of a start and an end. Where a value takes several
+routes between the two, the chain is the one with the most conversions.
+"""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from ..device.chip import UB_BYTES
+from ..device.site import Site
+from ..device.trace import Instruction, Region, Trace
+from ..numerics.dtypes import DataType
+from ..numerics.rounding import Array
+
+_STEERING_ROLES = ("mask", "offset")  # such operands choose lanes; their values do not flow into the result
+_REINTERPRET = "reinterpret_cast"
+
+
+class Link(NamedTuple):
+    """One line at which a value appears, takes a new type or leaves UB."""
+
+    op: str  # the call's name
+    dtype: DataType  # the value's type from here on
+    site: Site
+    array: str | None = None  # the parameter that it loads or stores
+    round_trip: bool = False  # it widens a value that was narrowed before: the lost bits do not come back
+    work: tuple[str, ...] = ()  # the calls that compute on the value until the next link
+
+
+Route = tuple[Link, ...]
+
+
+@dataclass(frozen=True, repr=False)
+class Chain:
+    """A value's way from a load (or duplicate, compare, set_value) to a store (or get_value)."""
+
+    links: Route
+
+    @property
+    def dtypes(self) -> tuple[DataType, ...]:
+        return tuple(link.dtype for link in self.links[:-1])
+
+    @property
+    def round_trips(self) -> tuple[Link, ...]:
+        return tuple(link for link in self.links if link.round_trip)
+
+    @property
+    def title(self) -> str:
+        first, last = self.links[0], self.links[-1]
+        return f"{first.array or first.op} to {last.array or last.op}: {' -> '.join(map(repr, self.dtypes))}"
+
+    def __repr__(self) -> str:
+        lines = [self.title]
+        width = max(len(str(link.site)) for link in self.links)
+        for link in self.links:
+            verb = "store" if link is self.links[-1] else "load"
+            action = f"{verb} {link.array}" if link.array else link.op
+            work = f", then {', '.join(link.work)}" if link.work else ""
+            mark = "  <- round trip: narrowed, now widened again" if link.round_trip else ""
+            lines.append(f"  {link.site!s:<{width}}  {link.dtype!r:<8}  {action}{work}{mark}")
+        return "\n".join(lines)
+
+
+@dataclass(frozen=True, repr=False)
+class Lifeline:
+    """The chains of one launch, in the order in which they first ended."""
+
+    chains: tuple[Chain, ...]
+
+    @property
+    def round_trips(self) -> tuple[Link, ...]:
+        """The links that widen a narrowed value, one for each line."""
+        return tuple({link.site: link for chain in self.chains for link in chain.round_trips}.values())
+
+    def __repr__(self) -> str:
+        return "\n\n".join(map(repr, self.chains)) or "No value was stored or read, so there is no lifeline."
+
+
+def lifeline(trace: Trace) -> Lifeline:
+    follower = _Follower()
+    for instruction in trace.instructions:
+        follower.follow(instruction)
+    return Lifeline(follower.chains())
+
+
+class _Follower:
+    """Keeps a history for each byte of each core's UB: the routes of all that went into it, one for each start."""
+
+    def __init__(self) -> None:
+        self.histories: list[tuple[Route, ...]] = [()]
+        self.numbers: dict[tuple[Route, ...], int] = {(): 0}
+        self.ub: dict[int, Array] = defaultdict(lambda: np.zeros(UB_BYTES, np.int32))  # indices into `histories`
+        self.seen: dict[tuple[object, ...], int] = {}  # most instructions repeat an earlier one, on equal histories
+        self.work: dict[Link, dict[str, None]] = defaultdict(dict)
+        self.ended: dict[tuple[Link, Link], Route] = {}
+
+    def follow(self, instruction: Instruction) -> None:
+        ub, dst = self.ub[instruction.core], instruction.dst
+        inputs = tuple(
+            (source.dtype, _read(ub, source))
+            for source in instruction.sources
+            if source.in_ub and not source.role.endswith(_STEERING_ROLES)
+        )
+        array = next((region.home.name for region in instruction.regions if not region.in_ub), None)
+        link = Link(instruction.op, dst.dtype if dst else instruction.dtype, instruction.site, array)
+        key = link, inputs
+        if key not in self.seen:
+            self.seen[key] = self._result(link, inputs, leaves=not (dst and dst.in_ub))
+        if dst and dst.in_ub:
+            where = slice(dst.start, dst.stop) if dst.scattered is None else dst.byte_addresses().clip(0, UB_BYTES - 1)
+            ub[where] = self.seen[key]
+
+    def _result(self, link: Link, inputs: tuple[tuple[DataType, tuple[int, ...]], ...], leaves: bool) -> int:
+        routes = [route for dtype, numbers in inputs for route in self._read_as(dtype, numbers, link.site)]
+        if leaves:
+            for route in routes:
+                self.ended[route[0], link] = max(self.ended.get((route[0], link), ()), (*route, link), key=len)
+            return 0
+        if link.op != "cast" and "copy" not in link.op:
+            for route in routes:
+                self.work[route[-1]][link.op] = None
+        if not routes or link.op.startswith("compare"):
+            routes = [(link,)]
+        longest: dict[Link, Route] = {}
+        for route in routes:
+            longest[route[0]] = max(longest.get(route[0], ()), _convert(route, link), key=len)
+        history = tuple(longest.values())
+        if history not in self.numbers:
+            self.numbers[history] = len(self.histories)
+            self.histories.append(history)
+        return self.numbers[history]
+
+    def _read_as(self, dtype: DataType, numbers: tuple[int, ...], site: Site) -> list[Route]:
+        """The routes behind an operand. Bytes of another type count only if all are: else they are leftovers."""
+        routes = [route for number in numbers for route in self.histories[number]]
+        matching = [route for route in routes if route[-1].dtype is dtype]
+        return matching or [_convert(route, Link(_REINTERPRET, dtype, site)) for route in routes]
+
+    def chains(self) -> tuple[Chain, ...]:
+        fed_by_loads = {end for start, end in self.ended if start.array}
+        shown = {link for (start, _), route in self.ended.items() if start.array for link in route}
+        return tuple(
+            self._chain(route)
+            for (start, end), route in self.ended.items()
+            # A constant that only joins loaded values, like the zeros of an accumulator, adds nothing.
+            if start.array or end not in fed_by_loads or not shown.issuperset(route[1:])
+        )
+
+    def _chain(self, route: Route) -> Chain:
+        links, narrowed = [route[0]], False
+        for before, link in pairwise(route):
+            growth = 0 if link.op == _REINTERPRET else link.dtype.itemsize - before.dtype.itemsize
+            links.append(link._replace(round_trip=narrowed and growth > 0))
+            narrowed = growth < 0 if growth else narrowed
+        return Chain(
+            tuple(link._replace(work=tuple(self.work[plain])) for link, plain in zip(links, route, strict=True))
+        )
+
+
+def _read(ub: Array, region: Region) -> tuple[int, ...]:
+    numbers = ub[region.start : region.stop] if region.scattered is None else ub.take(region.scattered, mode="clip")
+    if not numbers.size:
+        return ()
+    return (int(numbers[0]),) if (numbers == numbers[0]).all() else tuple(np.unique(numbers).tolist())
+
+
+def _convert(route: Route, link: Link) -> Route:
+    """The route after `link`. A value that a loop converts again and again is followed round it only once."""
+    if link.dtype is route[-1].dtype:
+        return route
+    visits = [place for place, earlier in enumerate(route) if earlier == link]
+    return route[: visits[1] + 1] if len(visits) > 1 else (*route, link)
