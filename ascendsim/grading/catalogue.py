@@ -1,0 +1,41 @@
+"""Finds the course's exercises. They live above this package, so they are imported only when asked for."""
+
+import difflib
+import importlib
+import pkgutil
+import re
+from collections.abc import Iterator
+
+from .exercise import Exercise
+
+COURSE = "ascendsim.course"
+
+
+def lessons() -> list[str]:
+    """The lessons that have exercises, in order and named as their notebooks are: "01_ranges" and so on."""
+    modules = pkgutil.iter_modules(importlib.import_module(COURSE).__path__)
+    return sorted(match[1] for module in modules if (match := re.fullmatch(r"lesson_(\d\d_\w+)", module.name)))
+
+
+def exercises_of(lesson: str) -> list[Exercise]:
+    return list(importlib.import_module(f"{COURSE}.lesson_{lesson}").EXERCISES)
+
+
+def all_exercises() -> Iterator[Exercise]:
+    for lesson in lessons():
+        yield from exercises_of(lesson)
+
+
+def find(exercise: str | Exercise) -> Exercise:
+    if isinstance(exercise, Exercise):
+        return exercise
+    if not isinstance(exercise, str):
+        raise TypeError('The id of the exercise comes first, in quotes, as in check("tail_add", tail_add).')
+    ids = []
+    for candidate in all_exercises():
+        if candidate.id == exercise:
+            return candidate
+        ids.append(candidate.id)
+    near = " or ".join(map(repr, difflib.get_close_matches(exercise, ids)))
+    advice = f"Did you mean {near}?" if near else "progress() lists them all."
+    raise LookupError(f"There is no exercise {exercise!r}. {advice}")

@@ -1,0 +1,113 @@
+"""An exercise, as one record. docs/writing-exercises.md has an example of each kind."""
+
+import zlib
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any, Literal, get_args
+
+import numpy as np
+
+from ..device.findings import CODES
+from .cases import Case
+from .limits import Limits
+
+Kind = Literal["kernel", "device", "host", "function", "value"]
+WARNINGS = frozenset(code for code, kind in CODES.items() if kind.severity == "warning")
+
+
+@dataclass(frozen=True)
+class Tolerance:
+    """An element passes if its error is at most `absolute + relative * scale + ulps * spacing`.
+
+    `scale` is the size of the reference, unless it is given as a function of the case's arguments, such as
+    `lambda x: abs(x).sum()`. `spacing` is the gap between values of the output's type at the reference.
+    With all three at 0, the output must equal the reference rounded once to the output's type.
+    """
+
+    reason: str
+    _: KW_ONLY
+    absolute: float = 0.0
+    relative: float = 0.0
+    ulps: float = 0.0
+    scale: Callable[..., Any] | None = None
+
+    @property
+    def exact(self) -> bool:
+        return not (self.absolute or self.relative or self.ulps)
+
+
+EXACT = Tolerance("Each value has one right answer, so nothing else passes.")
+
+
+@dataclass(frozen=True, eq=False)
+class Exercise:
+    """What is asked, and how an answer is judged.
+
+    kind: how the answer is called on a case.
+        "kernel"    answer[cores](*args)
+        "device"    driver[cores](*args, answer), where the driver is a kernel whose last parameter is a ConstExpr
+        "host"      answer(*args), which launches kernels
+        "function"  answer(*args), whose result is judged
+        "value"     it is not called: a table or a choice is judged as it stands
+        With any kind but "device", a driver is a plain function, and driver(answer, *args) replaces the call.
+    cases: takes a NumPy random generator and yields Cases.
+    reference: takes any of a case's arguments by name, and returns the right result; a dict if there are several.
+    verify: like reference, but also takes `result`, and returns what is wrong with it, or None.
+    pitfall: shown when the check fails. It names the trap, not the way out.
+    warnings: the codes that fail the check, besides all errors.
+    settings: for `asc.simulate`, such as {"overflow": "saturate"}.
+    name: the variable that holds the answer, if it is not the id.
+    max_steps, seconds: where a runaway answer is stopped: steps of one launch, and processor time of one case.
+    """
+
+    id: str
+    _: KW_ONLY
+    title: str
+    statement: str
+    hints: Sequence[str]
+    pitfall: str
+    kind: Kind = "kernel"
+    driver: Any = None
+    cases: Callable[[np.random.Generator], Iterable[Case]] = lambda rng: [Case()]
+    reference: Callable[..., Any] | None = None
+    verify: Callable[..., str | None] | None = None
+    tolerance: Tolerance | Mapping[str, Tolerance] = EXACT
+    warnings: Collection[str] = WARNINGS
+    limits: Limits = field(default_factory=Limits)
+    settings: Mapping[str, str] = field(default_factory=dict)
+    points: int = 1
+    name: str = ""
+    max_steps: int = 100_000
+    seconds: float = 15.0
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "name", self.name or self.id)
+        needs = {
+            "an id, or a name, that can be a Python variable": self.name.isidentifier(),
+            f"one of the kinds {', '.join(get_args(Kind))}": self.kind in get_args(Kind),
+            "a reference or a verify function": self.reference or self.verify,
+            "a driver kernel to call the device function": self.kind != "device" or self.driver,
+            "its hints in a list": not isinstance(self.hints, str),
+            f"warnings from among {', '.join(CODES)}": set(self.warnings) <= set(CODES),
+            "no settings but chip and overflow": set(self.settings) <= {"chip", "overflow"},
+        }
+        for need, met in needs.items():
+            if not met:
+                raise ValueError(f"Exercise {self.id!r} needs {need}.")
+
+    @property
+    def launches(self) -> bool:
+        """Whether the answer has to do its work on the simulator."""
+        return self.kind in ("kernel", "device", "host")
+
+    def make_cases(self, seed: int = 0) -> list[Case]:
+        """The first step of a check: the cases for a seed, smallest first."""
+        if not isinstance(seed, int | np.integer) or seed < 0:
+            raise ValueError(f"A seed is a whole number from 0 up, not {seed!r}.")
+        cases = list(self.cases(np.random.default_rng([seed, zlib.crc32(self.id.encode("utf-8"))])))
+        if not cases or not all(isinstance(case, Case) for case in cases):
+            raise ValueError(f"Exercise {self.id!r}: `cases` must yield one Case or more.")
+        return sorted(cases, key=lambda case: case.size)
+
+    def __repr__(self) -> str:
+        return f"<Exercise {self.id}: {self.title}>"

@@ -1,0 +1,150 @@
+"""Tasks and outcomes as JSON, for executing an answer in one process and judging it in another.
+
+Loading trusts nothing: it builds only numbers, text, containers, arrays and the simulator's own value types, checks
+every field's type, and raises WireError on anything else. The caller bounds the length of the text.
+"""
+
+import base64
+import dataclasses
+import json
+import types
+import typing
+from collections.abc import Mapping
+from enum import Enum
+from typing import Any
+
+import numpy as np
+
+import ascendsim as asc
+
+from ..numerics.dtypes import DataType, as_dtype
+from .outcome import Outcome, Task
+
+__all__ = ["WireError", "dump_outcomes", "dump_task", "load_outcomes", "load_task"]
+
+VERSION = 1
+MAX_DEPTH = 40
+
+
+class WireError(ValueError):
+    """A value is not plain data, or a text is not what `dump_task` or `dump_outcomes` writes."""
+
+
+def dump_task(task: Task) -> str:
+    return json.dumps({"version": VERSION, "data": encode(task)})
+
+
+def dump_outcomes(outcomes: list[Outcome]) -> str:
+    return json.dumps({"version": VERSION, "data": encode(outcomes)})
+
+
+def load_task(text: str | bytes) -> Task:
+    return _load(text, Task)
+
+
+def load_outcomes(text: str | bytes) -> list[Outcome]:
+    return _load(text, list[Outcome])
+
+
+def plain(value: Any) -> Any:
+    """A copy of a value, as it would arrive in another process."""
+    return decode(encode(value))
+
+
+def encode(value: Any, depth: int = 0) -> Any:
+    """Plain data in JSON's terms. Each JSON object has one key, which names the type of what it holds."""
+    if depth > MAX_DEPTH:
+        raise WireError("The value is nested too deeply.")
+    match value:
+        case Enum() if getattr(asc, type(value).__name__, None) is type(value):
+            return {"enum": [type(value).__name__, value.name]}
+        case np.str_():
+            return str(value)
+        case np.ndarray() | np.generic():
+            data = base64.b64encode(value.tobytes()).decode("ascii")
+            tag = "array" if isinstance(value, np.ndarray) else "scalar"
+            return {tag: [_numpy_type(value.dtype.name).name, list(value.shape), data]}
+        case int() if value.bit_length() > 1024:
+            raise WireError("An integer of over 1024 bits is too long.")
+        case None | bool() | int() | float() | str():
+            return value
+        case DataType() | np.dtype() | type() if not isinstance(value, type) or issubclass(value, np.generic):
+            return {"dtype": as_dtype(value).name}
+        case list() | range():
+            return [encode(item, depth + 1) for item in value]
+        case tuple() | set() | frozenset():
+            return {"tuple" if isinstance(value, tuple) else "set": [encode(item, depth + 1) for item in value]}
+        case Mapping():
+            return {"dict": [[encode(part, depth + 1) for part in pair] for pair in value.items()]}
+        case _ if dataclasses.is_dataclass(value) and not isinstance(value, type):
+            return encode({field.name: getattr(value, field.name) for field in dataclasses.fields(value)}, depth)
+    raise WireError(f"A {type(value).__name__} is not plain data: numbers, text, dtypes, arrays, lists and dicts.")
+
+
+def decode(data: Any, depth: int = 0) -> Any:
+    if depth > MAX_DEPTH:
+        raise WireError("The value is nested too deeply.")
+    match data:
+        case int() if data.bit_length() > 1024:
+            raise WireError("An integer of over 1024 bits is too long.")
+        case str():
+            return data.encode("utf-8", "replace").decode("utf-8")  # a lone surrogate could not be written to a file
+        case None | bool() | int() | float():
+            return data
+        case list():
+            return [decode(item, depth + 1) for item in data]
+        case {"tuple": list(items)}:
+            return tuple(decode(items, depth))
+        case {"set": list(items)}:
+            return set(decode(items, depth))
+        case {"dict": list(pairs)}:
+            return {decode(key, depth + 1): decode(item, depth + 1) for key, item in pairs}
+        case {"dtype": str(name)}:
+            return DataType(name)
+        case {"enum": [str(family), str(name)]} if isinstance(vars(asc).get(family), type(Enum)):
+            return vars(asc)[family][name]
+        case {"array": [str(name), list(shape), str(text)]}:
+            return np.frombuffer(base64.b64decode(text, validate=True), _numpy_type(name)).reshape(shape).copy()
+        case {"scalar": list(parts)}:
+            return decode({"array": parts}).reshape(())[()]
+    raise WireError("The data holds an object of no known type.")
+
+
+def _numpy_type(name: str) -> np.dtype[Any]:
+    try:
+        return np.dtype(bool) if name == "bool" else DataType(name).dtype
+    except ValueError:
+        raise WireError(f"An array of {name[:40]} is not plain data.") from None
+
+
+def _load(text: str | bytes, expected: Any) -> Any:
+    try:
+        document = json.loads(text)
+        if document["version"] != VERSION:
+            raise WireError(f"it is not of version {VERSION}; both sides need the same ascendsim")
+        return _conform(decode(document["data"]), expected)
+    except (ValueError, TypeError, LookupError, OverflowError, RecursionError) as error:
+        raise WireError(f"Unreadable data: {str(error)[:200]}") from error
+
+
+def _conform(value: Any, expected: Any) -> Any:
+    """The value as the annotation `expected` describes it, with dataclasses rebuilt from their dicts."""
+    origin, parts = typing.get_origin(expected), typing.get_args(expected)
+    if expected is Any or (origin is typing.Literal and isinstance(value, str) and value in parts):
+        return value
+    if origin in (types.UnionType, typing.Union):
+        return None if value is None else _conform(value, parts[0])
+    if origin is list and isinstance(value, list):
+        return [_conform(item, parts[0]) for item in value]
+    if origin is dict and isinstance(value, dict):
+        return {_conform(key, parts[0]): _conform(item, parts[1]) for key, item in value.items()}
+    if dataclasses.is_dataclass(expected) or typing.is_typeddict(expected):
+        fields = typing.get_type_hints(expected)
+        if isinstance(value, dict) and value.keys() == fields.keys():
+            return expected(**{name: _conform(value[name], field) for name, field in fields.items()})
+    elif expected in (int, float):
+        if type(value) in (int, expected) and 0 <= value < 2**63:  # all are counts
+            return value
+    elif origin is None and isinstance(value, expected):
+        return value
+    raise WireError(f"a {type(value).__name__} stands where a valid {getattr(expected, '__name__', expected)} should")
