@@ -2,7 +2,8 @@
 
 from .cases import Case, Out
 from .exercise import Exercise, Tolerance
+from .learner import CheckFailed, check, hint, progress
 from .limits import Limits
 from .stubs import todo
 
-__all__ = ["Case", "Exercise", "Limits", "Out", "Tolerance", "todo"]
+__all__ = ["Case", "CheckFailed", "Exercise", "Limits", "Out", "Tolerance", "check", "hint", "progress", "todo"]

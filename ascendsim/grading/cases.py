@@ -88,6 +88,11 @@ class Case:
         return ", ".join(f"{name} = {describe(value)}" for name, value in (numbers or given).items())
 
 
+def unwritten(values: Array) -> Array:
+    """Which elements still hold the junk that an output starts with."""
+    return values == np.full(values.itemsize, UNWRITTEN_BYTE, np.uint8).view(values.dtype)[0]
+
+
 def describe(value: Any) -> str:
     """A short form of an argument or a result."""
     if isinstance(value, np.ndarray) and value.ndim:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from .cases import UNWRITTEN_BYTE, Case, Out, describe
+from .cases import Case, Out, describe, unwritten
 from .exercise import EXACT, Exercise, Tolerance
 from .limits import Problem
 from .outcome import Outcome
@@ -154,7 +154,7 @@ def _mismatch(comparison: Comparison, output: Out | None) -> Problem:
     extent = f" {wrong.size} of {comparison.got.size} elements are wrong." if comparison.got.size > 1 else ""
     if output is None:  # for a prediction, the right value is the answer itself
         return Problem("values", f"{name} is {got}, which is not right.{extent}")
-    if output.fill is None and (values[:1].view(np.uint8) == UNWRITTEN_BYTE).all():
+    if output.fill is None and unwritten(values)[0]:
         return Problem("unwritten", f"{name} was never written.{extent}")
     code = "values" if np.isfinite(values[0]) else "non-finite"
     return Problem(code, f"{name} is {got}, and should be {expected}.{extent}")
