@@ -1,0 +1,1 @@
+"""Builds the stored notebooks: `python -m tools.notebooks [LESSON ...]`. See docs/writing-lessons.md."""
