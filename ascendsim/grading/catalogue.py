@@ -5,6 +5,7 @@ import importlib
 import pkgutil
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 
 from .exercise import Exercise
 
@@ -31,11 +32,10 @@ def find(exercise: str | Exercise) -> Exercise:
         return exercise
     if not isinstance(exercise, str):
         raise TypeError('The id of the exercise comes first, in quotes, as in check("tail_add", tail_add).')
-    ids = []
-    for candidate in all_exercises():
-        if candidate.id == exercise:
-            return candidate
-        ids.append(candidate.id)
+    for lesson in lessons():
+        with suppress(Exception):  # a lesson that is being edited must not stop the others; it is raised below
+            return next(candidate for candidate in exercises_of(lesson) if candidate.id == exercise)
+    ids = [candidate.id for candidate in all_exercises()]
     near = " or ".join(map(repr, difflib.get_close_matches(exercise, ids)))
     advice = f"Did you mean {near}?" if near else "progress() lists them all."
     raise LookupError(f"There is no exercise {exercise!r}. {advice}")

@@ -27,8 +27,7 @@ def feedback(verdict: Verdict) -> Panel:
         return Panel(f"{exercise.id}: passed" + (f" all {cases} cases" if cases > 1 else ""), GREEN)
     if verdict.status == "not_attempted":
         panel = Panel(f"{exercise.id}: not attempted", AMBER)
-        panel.say(exercise.statement)
-        panel.say(f'{verdict.reason} `hint("{exercise.id}")` gives a hint.')
+        panel.say(verdict.reason)
         return panel
     failed = sum(bool(result.problems) for result in verdict.results)
     tally = "stopped" if verdict.status == "timeout" else f"failed {failed} of {cases} cases" if cases > 1 else "failed"
@@ -48,7 +47,6 @@ def feedback(verdict: Verdict) -> Panel:
     if failure.outcome.printed:
         panel.quote(failure.outcome.printed, "It printed")
     panel.say(exercise.pitfall, "The usual trap")
-    panel.say(f'`hint("{exercise.id}")` gives a hint.')
     return panel
 
 
@@ -80,7 +78,8 @@ def _map(comparison: Comparison) -> str:
     width, height = min(24, MAP_WIDTH // cells.shape[1]), 20 if len(cells) == 1 else 8
     colours = list(STATES.values())
     boxes = "".join(
-        f'<rect x="{column * width}" y="{row * height}" width="{width - 1}" height="{height - 1}" fill="{colours[state]}"/>'
+        f'<rect x="{column * width}" y="{row * height}" width="{width - 1}" height="{height - 1}" '
+        f'fill="{colours[state]}"/>'
         for (row, column), state in np.ndenumerate(cells)
     )
     legend = " ".join(

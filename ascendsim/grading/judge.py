@@ -52,7 +52,7 @@ class Verdict:
         code, message, where, _ = self.failure.problems[0]
         if code != "not_attempted":
             place = "; ".join(part for part in (repr(self.failure.case), where) if part)
-            message = f"[{code}] {message}" + (f" ({place})" if place else "")
+            message = f"[{code}] {message}" + (f" (At {place}.)" if place else "")
         return " ".join(message.split())
 
     @property

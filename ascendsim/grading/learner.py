@@ -32,12 +32,13 @@ def check(exercise: str | Exercise, answer: Any, *, seed: int = 0) -> None:
     """
     __tracebackhide__ = True
     verdict = assess(catalogue.find(exercise), answer, seed)
+    name = verdict.exercise.id
     feedback(verdict).show()
     if verdict.status != "not_attempted":
-        record.remember(verdict.exercise.id, "tried" if verdict.failure else "passed")
+        record.remember(name, "tried" if verdict.failure else "passed")
     if verdict.failure:
         outcome = "not attempted" if verdict.status == "not_attempted" else "not passed"
-        raise CheckFailed(f"{verdict.exercise.id} is {outcome}. {verdict.reason}")
+        raise CheckFailed(f'{name} is {outcome}. {verdict.reason} Stuck? Try hint("{name}").')
 
 
 def hint(exercise: str | Exercise) -> None:

@@ -1,0 +1,120 @@
+"""What a file in tests/course/answers is written with, and how the course's own answers are loaded.
+
+docs/writing-exercises.md describes both.
+"""
+
+import ast
+import importlib
+import json
+import linecache
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from ascendsim.course.files import material_root
+from ascendsim.grading import Case, catalogue
+
+__all__ = ["STARTER", "Answers", "Edit", "Lesson", "Wrong", "solution_answers"]
+
+STARTER = object()  # stands for the answer cell as the learner finds it
+
+
+class Edit:
+    """The solution with some of its text replaced: `Edit("old", "new", "other old", "other new")`."""
+
+    def __init__(self, *texts):
+        self.replacements = list(zip(texts[::2], texts[1::2], strict=True))
+
+    def apply(self, source):
+        for old, new in self.replacements:
+            assert old in source, f"The solution does not contain {old!r}."
+            source = source.replace(old, new)
+        return source
+
+
+@dataclass(frozen=True)
+class Wrong:
+    """`reason` is a part of the verdict's one line. The lesson's pitfall also has a `friendly` case that it passes."""
+
+    answer: Any
+    reason: str
+    friendly: Case | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Answers:
+    right: Any
+    wrong: Sequence[Wrong]
+
+
+class Lesson:
+    """The exercises of one lesson, their cells in its two notebooks, and their known answers."""
+
+    def __init__(self, name, root=None):
+        self.name, self.root = name, root or material_root()
+
+    @property
+    def exercises(self):
+        return catalogue.exercises_of(self.name)
+
+    @property
+    def answers(self):
+        return importlib.import_module(f"tests.course.answers.lesson_{self.name}").ANSWERS
+
+    def solution(self, exercise, edit=None):
+        return self._run("solutions", "solution", exercise, edit)
+
+    def starter(self, exercise):
+        return self._run("exercises", "answer", exercise)
+
+    def resolve(self, exercise, answer):
+        if answer is STARTER:
+            return self.starter(exercise)
+        return self.solution(exercise, answer) if isinstance(answer, Edit) else answer
+
+    def _run(self, folder, tag, exercise, edit=None):
+        """Run the setup cells above an exercise's cell and then that cell, so no answer can lean on another."""
+        path, scope = self.root / folder / f"{self.name}.ipynb", {"__name__": "__main__"}
+        for tags, source in _code_cells(path):
+            if "setup" in tags:
+                run_cell(source, scope)
+            elif tag in tags and exercise.name in _names_defined(source):
+                return run_cell(edit.apply(source) if edit else source, scope)[exercise.name]
+        raise AssertionError(f"No cell tagged {tag!r} in {folder}/{path.name} defines {exercise.name}.")
+
+
+def solution_answers():
+    """Yields (lesson name, exercise, answer) for every solution in the course. Its source can be inspected."""
+    for lesson in map(Lesson, catalogue.lessons()):
+        for exercise in lesson.exercises:
+            yield lesson.name, exercise, lesson.solution(exercise)
+
+
+def run_cell(source, scope):
+    """Run code as a notebook does, keeping its lines for messages and for `inspect`."""
+    filename = f"<cell {zlib.crc32(source.encode('utf-8')):08x}>"
+    linecache.cache[filename] = (len(source), None, (source + "\n").splitlines(keepends=True), filename)
+    exec(compile(source, filename, "exec"), scope)
+    return scope
+
+
+@cache
+def _code_cells(path):
+    cells = json.loads(path.read_text(encoding="utf-8"))["cells"]
+    return [
+        (cell["metadata"].get("tags", []), "".join(cell["source"])) for cell in cells if cell["cell_type"] == "code"
+    ]
+
+
+def _names_defined(source):
+    for node in ast.parse(source).body:
+        if isinstance(node, ast.FunctionDef | ast.ClassDef):
+            yield node.name
+        elif isinstance(node, ast.Assign | ast.AnnAssign):
+            yield from (
+                each.id
+                for each in ast.walk(node)
+                if isinstance(getattr(each, "ctx", None), ast.Store) and isinstance(each, ast.Name)
+            )

@@ -1,0 +1,183 @@
+"""Answers that run on the simulator."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import ascendsim as asc
+from ascendsim.grading import Case, Limits, Out
+from ascendsim.grading.steps import assess
+from tests.course.harness import run_cell
+from tests.grading.examples import BLOCKS, edited, manual
+
+ADD, COPY_OUT = "asc.add(tile, tile, tile, n)", "asc.data_copy_pad(z_gm, tile, length)"
+
+
+def test_the_manual_runs(capsys):
+    scope = {"__name__": "__main__"}
+    for block in BLOCKS:
+        run_cell(block, scope)
+    assert capsys.readouterr().out.count(": passed") == 6
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "status", "reason"),
+    [
+        (ADD, 'todo("1 line")', "not_attempted", 'Replace todo("1 line")'),
+        (
+            ADD,
+            "asc.add(tile, tile, tiel, n)",
+            "error",
+            "NameError: name 'tiel' is not defined (At n = 1; double, line 8",
+        ),
+        (ADD, "asc.mul(tile, tile, tile, n)", "failed", "[values] z[0] is"),
+        (ADD, "asc.muls(tile, tile, 60000.0, n)", "failed", "[overflow]"),
+        (COPY_OUT, "asc.data_copy(z_gm, tile, n)", "failed", "[length-truncated]"),
+        (COPY_OUT, f"{COPY_OUT}; asc.data_copy_pad(z_gm[n:], tile, asc.DataCopyExtParams(1, 2))", "failed", "[guard]"),
+        (COPY_OUT, f"{COPY_OUT}; asc.data_copy_pad(x_gm, tile, length)", "failed", "[input-modified] x"),
+        ("(1, 2 * n)", "(1, 2 * n - 2 * (n > 16))", "failed", "(At n = 17"),
+        (COPY_OUT, "pass", "failed", "[unwritten] z[0] was never written"),
+        (ADD, "while n > 0: pass", "timeout", "double, line 8"),
+        ("@asc.jit\n", "", "error", "must be a function with @asc.jit above it"),
+    ],
+)
+def test_each_mistake_gets_its_reason(old, new, status, reason):
+    verdict = assess(replace(manual().DOUBLE, max_steps=500), edited("double", old, new))
+    assert (verdict.status, verdict.points) == (status, 0)
+    assert reason in verdict.reason
+
+
+def test_a_warning_that_is_not_listed_leaves_the_values_to_decide():
+    case = Case(x=np.array([40000, 1], asc.half), z=Out(2, asc.half), n=2)
+    exercise = replace(manual().DOUBLE, cases=lambda rng: [case])
+    assert assess(exercise, manual().double).code == "overflow"
+    assert assess(replace(exercise, warnings=()), manual().double).status == "passed"
+    saturating = replace(exercise, warnings=(), settings={"overflow": "saturate"})
+    assert "z[0] is 65504, and should be inf" in assess(saturating, manual().double).reason
+
+
+def test_the_learners_own_settings_do_not_reach_a_check():
+    case = Case(x=np.array([40000], asc.half), z=Out(1, asc.half), n=1)
+    with asc.simulate(overflow="saturate", max_steps=1):
+        assert assess(replace(manual().DOUBLE, cases=lambda rng: [case], warnings=()), manual().double).points == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "met", "broken", "code"),
+    [
+        ("ops", ["cast", "reduce_sum"], ["cast"], "op"),
+        ("forbidden", ["data_copy"], ["reduce_sum"], "op"),  # only the driver copies
+        ("required", ["cast"], ["data_copy"], "op-missing"),
+        ("forms", ["count"], ["mask"], "form"),
+        ("dtypes", [asc.half, np.float32], [asc.half], "dtype"),
+        ("casts", 1, 0, "casts"),
+        ("cast_elements", lambda n: n, lambda n: n - 1, "cast-elements"),
+        ("ub_bytes", 8192 + 32768 + 32, 8192 + 32768, "ub-bytes"),
+        ("core_cycles", 100_000, 64, "core-cycles"),
+        ("launches", 1, 0, "launches"),
+        ("min_cores", 1, 2, "min-cores"),
+        ("max_cores", 1, 0, "max-cores"),
+    ],
+)
+def test_limits(name, met, broken, code):
+    verdicts = [
+        assess(replace(manual().WIDE_SUM, limits=Limits(**{name: limit})), manual().wide_sum) for limit in (met, broken)
+    ]
+    assert [verdict.code for verdict in verdicts] == ["", code]
+
+
+def test_a_scalar_loop_fails_at_its_line():
+    loop = "for i in range(n): tile.set_value(i, 2 * float(tile.get_value(i)))"
+    verdict = assess(manual().DOUBLE, edited("double", ADD, loop))
+    assert "[scalar-accesses] Your answer used 4,100 calls" in verdict.reason
+    assert "line 8" in verdict.reason
+
+
+@asc.jit
+def copy(x, z, n):
+    x_gm, z_gm = asc.GlobalTensor(), asc.GlobalTensor()
+    x_gm.set_global_buffer(x)
+    z_gm.set_global_buffer(z)
+    tile, length = asc.LocalTensorAuto(asc.half, 10_000), asc.DataCopyExtParams(1, 2 * n)
+    asc.data_copy_pad(tile, x_gm, length, asc.DataCopyPadExtParams(asc.half))
+    asc.data_copy_pad(z_gm, tile, length)
+
+
+def fills(x, z):
+    z[:] = 2 * x
+
+
+def fills_after_a_launch(x, z):
+    copy[1](x, z, x.size)
+    z *= 2
+
+
+def copies_the_result(x, z):
+    copy[1](2 * x, z, x.size)
+
+
+def copies_the_output_onto_itself(x, z):
+    z[:] = 2 * x
+    copy[1](z, z, x.size)
+
+
+def borrows_the_input(x, z):
+    x *= 2
+    copy[1](x, z, x.size)
+    x /= 2
+
+
+def pokes_the_host_array(x_host, z_host):
+    @asc.jit
+    def poke(x, z, n):
+        copy(x, z, n)
+        z_host[:] = 2 * x_host
+
+    poke[1](x_host, z_host, x_host.size)
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        fills,
+        fills_after_a_launch,
+        copies_the_result,
+        copies_the_output_onto_itself,
+        borrows_the_input,
+        pokes_the_host_array,
+    ],
+)
+def test_right_values_from_python_fail(answer):
+    verdict = assess(manual().DOUBLE_ALL, answer)
+    assert verdict.error == 0
+    assert verdict.code in ("beside-simulator", "host-elements")
+
+
+def test_a_result_passed_in_as_a_scalar_fails():
+    smuggle = edited("double", "(x, z, n)", "(x, z, n, value)", ADD, "asc.duplicate(tile, value, n)")
+    exercise = replace(manual().DOUBLE_ALL, cases=lambda rng: [Case(x=np.ones(1, asc.half), z=Out(1, asc.half))])
+    assert "No instruction leads" in assess(exercise, lambda x, z: smuggle[1](x, z, 1, float(2 * x[0]))).reason
+
+
+def test_a_workspace_and_a_cleared_output_are_honest():
+    def answer(x, z):
+        workspace, z[:] = np.empty(x.size + 3, asc.half), 0
+        manual().double_all(x, workspace[3:])
+        copy[1](workspace[3:], z, x.size)
+
+    assert assess(replace(manual().DOUBLE_ALL, limits=Limits()), answer).reason == ""
+
+
+def test_an_honest_answer_passes_when_the_trace_stops_keeping_values(monkeypatch):
+    monkeypatch.setattr("ascendsim.device.core.DETAIL_INSTRUCTIONS", 2)
+    assert assess(manual().DOUBLE_ALL, manual().double_all).reason == ""
+
+
+def test_each_of_several_outputs_is_judged():
+    assert (
+        "[unwritten] copy[0]"
+        in assess(manual().WIDEN, edited("widen", "asc.data_copy(copy_gm, src, tiling.n)", "")).reason
+    )
+    verdict = assess(manual().WIDEN, edited("widen", "LocalTensorAuto(dtype", "LocalTensorAuto(asc.half"))
+    assert verdict.failure.case.args["dtype"] is asc.bfloat16

@@ -1,0 +1,137 @@
+"""check, hint and progress, as a learner meets them."""
+
+import json
+import os
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import pytest
+
+import ascendsim as asc
+from ascendsim.grading import Case, CheckFailed, check, hint, progress, record, todo
+from ascendsim.grading.feedback import feedback
+from ascendsim.grading.steps import assess
+from tests.grading.examples import edited, function_exercise, manual
+
+TABLE = {asc.half: asc.float32, asc.int8: asc.int32}
+
+
+def test_a_failure_shows_case_line_difference_and_trap(capsys):
+    with pytest.raises(CheckFailed) as failure:
+        check(manual().DOUBLE, edited("double", "data_copy_pad(z_gm, tile, length)", "data_copy(z_gm, tile, n)"))
+    shown = capsys.readouterr().out
+    for part in ("failed 4 of 5", "n = 1", "double, line 9", "asc.data_copy(z_gm", "z[0]", manual().DOUBLE.pitfall):
+        assert part in shown
+    (line,) = failure.value._render_traceback_()
+    assert line.startswith("CheckFailed: double is not passed. [length-truncated]") and "\n" not in line
+
+
+def test_the_map_shows_which_elements_differ():
+    answer = edited("double", "tile, tile, tile, n)", "tile, tile, tile, 16 if n > 16 else n)")
+    html = feedback(assess(manual().DOUBLE, answer))._repr_html_()
+    assert ["#e5484d" in box for box in html.split("</svg>")[0].split("<rect")[1:]] == [False] * 16 + [True]
+
+
+def test_the_right_value_of_a_prediction_or_a_table_is_not_shown():
+    reports = [
+        feedback(assess(function_exercise(reference=lambda: [1, 4321]), lambda n: [1, 2])),
+        feedback(assess(manual().ACCUMULATOR, TABLE | {asc.int8: asc.int16})),
+    ]
+    shown = "".join(str(report) + report._repr_html_() for report in reports)
+    assert "result[1] is 2" in shown and "is int16" in shown
+    assert "4321" not in shown and "int32" not in shown
+
+
+def test_a_learners_text_stays_text():
+    def answer(n):
+        print("<script>")
+        raise ValueError("`<script>`")
+
+    exercise = function_exercise(cases=lambda rng: [Case("<script>", n=1)])
+    html = feedback(assess(exercise, answer))._repr_html_()
+    assert "<script" not in html and html.count("&lt;script&gt;") == 4
+
+
+def test_hints_come_one_at_a_time(capsys):
+    counts = []
+    for _ in range(4):
+        hint(replace(function_exercise(), id="hinted"))
+        counts.append(capsys.readouterr().out.count(" of 3"))
+    assert counts == [1, 2, 3, 3]
+
+
+def test_ids_are_looked_up_in_the_lessons(toy_course):
+    (toy_course / "lesson_90_broken.py").write_text("1 / 0", encoding="utf-8")
+    check("double", manual().double)
+    with pytest.raises(ZeroDivisionError):
+        hint("in_the_broken_one")
+    (toy_course / "lesson_90_broken.py").unlink()
+    with pytest.raises(LookupError, match="Did you mean 'double'"):
+        hint("doubel")
+    with pytest.raises(TypeError, match="id of the exercise comes first"):
+        check(manual().double, "double")
+
+
+def test_progress_keeps_passes_and_tries(folder, toy_course, capsys):
+    check("accumulator", TABLE)
+    for name, answer in [("accumulator", {}), ("shares", max), ("double", asc.jit(lambda x, z, n: todo()))]:
+        with pytest.raises(CheckFailed):
+            check(name, answer)
+    capsys.readouterr()
+    progress()
+    assert capsys.readouterr().out.splitlines() == [
+        "You have passed 1 of 3 exercises",
+        "91_toy (1 of 2): [~] shares  [x] accumulator",
+        "92_pack (0 of 1): [ ] double",
+    ]
+
+
+@pytest.mark.parametrize("where", ["solutions", "outside", "switched off"])
+def test_where_nothing_is_recorded(where, folder, monkeypatch, tmp_path_factory):
+    if where == "switched off":
+        monkeypatch.setenv("ASCENDSIM_NO_PROGRESS", "1")
+    else:
+        monkeypatch.chdir(folder / "solutions" if where == "solutions" else tmp_path_factory.mktemp("outside"))
+    check(manual().ACCUMULATOR, TABLE)
+    assert os.listdir() == os.listdir(folder / ".ascendsim") == []
+
+
+@pytest.mark.parametrize(
+    ("damage", "salvaged"),
+    [
+        (b'{"version": 1, "exercises": {"a": "passed", "b": "tried", "c": "pas', {"a": "passed", "b": "tried"}),
+        (b'{"version": 1, "exercises": {"a": "passed", "b": []}}', {"a": "passed"}),
+        (b"\xff\x00\x80", {}),
+        (b"", {}),
+        (b"[1]", {}),
+    ],
+)
+def test_a_damaged_file_is_kept_and_salvaged(damage, salvaged, folder):
+    path = folder / ".ascendsim" / "progress.json"
+    for copies in (1, 2):
+        path.write_bytes(damage)
+        assert record.read(folder) == salvaged
+        record.remember("new", "passed")
+        assert json.loads(path.read_bytes()) == {"version": 1, "exercises": salvaged | {"new": "passed"}}
+        assert [copy.read_bytes() for copy in path.parent.glob("*damaged*")] == [damage] * copies
+
+
+def test_a_newer_file_is_left_alone_and_the_check_still_passes(folder):
+    path = folder / ".ascendsim" / "progress.json"
+    path.write_bytes(b'{"version": 2}')
+    with pytest.warns(UserWarning, match="newer ascendsim"):
+        check(manual().ACCUMULATOR, TABLE)
+    assert path.read_bytes() == b'{"version": 2}'
+
+
+def test_writers_at_once_lose_nothing(folder):
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(record.remember, map(str, range(24)), ["passed"] * 24))
+    assert len(record.read(folder)) == 24
+
+
+def test_the_lock_of_a_killed_notebook_is_taken_over(folder):
+    (lock := folder / ".ascendsim" / "progress.lock").mkdir()
+    os.utime(lock, (0, 0))
+    record.remember("a", "tried")
+    assert record.read(folder) == {"a": "tried"} and not lock.exists()
