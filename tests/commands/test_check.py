@@ -106,7 +106,7 @@ def test_agrees_with_the_batch_grader_on_the_real_course(tmp_path, capsys):
     student, lesson = tmp_path / "class/student-01", catalogue.lessons()[0]
     main(["init", str(student)])
     shutil.copy(student / "solutions" / f"{lesson}.ipynb", student / "exercises")
-    assert main(["check", str(student / "exercises" / f"{lesson}.ipynb")]) == 0
+    assert main(["check", str(student / "solutions")]) == 0
     capsys.readouterr()
 
     main(["check", str(student)])

@@ -12,21 +12,21 @@ import yaml
 from tests.install.support import program, run
 from tools.notebooks.cells import ROOT
 
-# Libraries choose by platform and may import these here, so only the package's own imports are refused.
+# Libraries choose by platform and may use these here. So they load first, and the package is then imported afresh.
 IMPORT_ALL_WITHOUT_POSIX = """
-import builtins, importlib, pkgutil
+import importlib, os, pkgutil, signal, sys
 
-POSIX_ONLY = {"curses", "fcntl", "grp", "posix", "pty", "pwd", "readline", "resource", "syslog", "termios", "tty"}
-real_import = builtins.__import__
+def import_all():
+    modules = pkgutil.walk_packages(importlib.import_module("ascendsim").__path__, "ascendsim.")
+    return [importlib.import_module(module.name).__name__ for module in modules]
 
-def guarded_import(name, globals=None, *args, **kwargs):
-    if name.partition(".")[0] in POSIX_ONLY and (globals or {}).get("__name__", "").startswith("ascendsim"):
-        raise ModuleNotFoundError(f"{globals['__name__']} needs {name}, which Windows lacks")
-    return real_import(name, globals, *args, **kwargs)
-
-builtins.__import__ = guarded_import
-for module in pkgutil.walk_packages(importlib.import_module("ascendsim").__path__, "ascendsim."):
-    print(importlib.import_module(module.name).__name__)
+for name in [*import_all(), "ascendsim"]:
+    del sys.modules[name]
+sys.modules.update(dict.fromkeys("curses fcntl grp posix pty pwd readline resource syslog termios tty".split()))
+for module, names in {os: "fork geteuid getuid killpg setsid", signal: "SIGALRM SIGKILL alarm setitimer"}.items():
+    for name in names.split():
+        vars(module).pop(name, None)
+print(*import_all())
 """
 
 

@@ -74,6 +74,7 @@ def test_exercises_hold_the_statement_and_starter_and_nothing_of_the_solution(so
         (3, code("other = 42", "solution"), "does not define toy"),
         (4, code('check("other", toy)', "check"), "EXERCISES call for"),
         (6, code("print(toy)"), "needs one tag"),
+        (6, code("toy = 41", "explanation"), "more than one cell defines toy"),
     ],
 )
 def test_a_malformed_solutions_notebook_is_refused(solutions, index, replacement, complaint):

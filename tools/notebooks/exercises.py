@@ -2,6 +2,7 @@
 
 import copy
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from nbformat import NotebookNode, v4
@@ -25,7 +26,7 @@ Run the cells from the top. Under each statement, mend or complete the code, rep
 answer's name: that is how it is found. Then run the `check` cell, which fails, and says why, until the answer is right.
 
 Run All stops at the first check that fails. No exercise depends on another, so go on to the next with Shift+Enter. \
-To score the saved notebook, run `ascendsim check {number}` in a terminal."""
+To score the saved notebook, run `ascendsim check {number}` in a JupyterLab terminal."""
 
 
 def role(cell: NotebookNode) -> str:
@@ -73,12 +74,24 @@ def match_records(solutions: NotebookNode, records: Sequence[Exercise]) -> list[
         for cell in cells:
             if role(cell) in ("starter", "solution") and not re.search(rf"(?m)^(def )?{record.name}\b", cell.source):
                 raise BuildError(f"the {role(cell)} cell of {record.id} does not define {record.name}")
+    refuse_redefinitions(solutions, records)
     return list(zip(records, found, strict=True))
+
+
+def refuse_redefinitions(solutions: NotebookNode, records: Sequence[Exercise]) -> None:
+    """Answers are graded after the whole notebook has run, so a later cell must not replace what one needs."""
+    answers = "|".join(record.name for record in records)
+    definition = re.compile(rf"(?m)^(?:(?:def|class) (\w+)|([A-Z][A-Z_0-9]+|{answers}) = )")
+    for roles in (("setup", "starter"), ("setup", "solution", "explanation")):
+        cells = [cell for cell in solutions.cells if role(cell) in roles and cell.cell_type != "markdown"]
+        names = Counter(name for cell in cells for name in set(map("".join, definition.findall(cell.source))))
+        if twice := sorted(name for name, count in names.items() if count > 1):
+            raise BuildError(f"more than one cell defines {', '.join(twice)}; grading would use only the last")
 
 
 def statement(exercise: Exercise, number: int) -> str:
     points = "1 point" if exercise.points == 1 else f"{exercise.points} points"
-    return f"## {number}. {exercise.title} ({points})\n\n{exercise.statement.strip()}"
+    return f"## Exercise {number}: {exercise.title} ({points})\n\n{exercise.statement.strip()}"
 
 
 def title_cell(lesson: str, kind: str, text: str) -> NotebookNode:
