@@ -1,0 +1,1 @@
+"""Grades a class: finds the notebooks, runs each apart from the grader, and writes the reports."""
