@@ -1,0 +1,52 @@
+"""What pyasc would make of a kernel.
+
+The simulator runs a kernel as plain Python. pyasc walks its syntax tree once, computing constants and writing C++ for
+the rest. This package makes the same walk with stand-ins for the run-time values, and lists where the two part.
+"""
+
+from typing import Any
+
+from ...language.jit import JitFunction
+from ...language.struct import Struct
+from ...numerics.dtypes import bfloat16
+from .functions import FunctionWalk
+from .references import check_references
+from .report import Item, Report
+from .source import Source
+from .values import CONSTANT, Value
+
+__all__ = ["Item", "Report", "portability"]
+
+
+def portability(kernel: JitFunction) -> Report:
+    """List what pyasc would reject, treat differently or not know in a kernel or a device function.
+
+    Launch the kernel first: each instance is then checked with its own dtypes and ConstExpr values.
+    """
+    if not isinstance(kernel, JitFunction):
+        raise TypeError(f"portability takes a function decorated with @asc.jit, not {kernel!r}.")
+    items: list[Item] = []
+    source = Source(kernel, items)
+    check_references(source)
+    instances = kernel.instances
+    for instance in instances:
+        if any(value is bfloat16 for value in (*instance.dtypes.values(), *instance.constants.values())):
+            source.extension(source.tree, "pyasc has no bfloat16, so it refuses the launch that passed one.")
+        FunctionWalk(source, _arguments(source, instance.constants, instance.dtypes), launched=True).run()
+    if not instances:
+        FunctionWalk(source, _arguments(source, {}, {})).run()
+    functions = list(dict.fromkeys([source.name, *(item.function for item in items)]))
+    return Report(sorted(dict.fromkeys(items), key=lambda item: (functions.index(item.function), item.line)))
+
+
+def _arguments(source: Source, constants: dict[str, Any], dtypes: dict[str, Any]) -> dict[str, Any]:
+    arguments = {}
+    for name, parameter in source.signature.parameters.items():
+        hint = parameter.annotation
+        if name in source.constexprs:
+            arguments[name] = constants.get(name, CONSTANT)
+        elif isinstance(hint, type) and issubclass(hint, Struct):
+            arguments[name] = Value("struct", detail=hint)
+        else:
+            arguments[name] = Value(dtype=dtypes.get(name))
+    return arguments

@@ -1,0 +1,1 @@
+"""The host library of pyasc, as far as launch scripts use it."""

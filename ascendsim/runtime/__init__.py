@@ -1,0 +1,1 @@
+"""The host side of pyasc, as far as launch scripts use it."""

@@ -1,0 +1,109 @@
+"""Asks the real pyasc what it makes of a kernel.
+
+ASCENDSIM_PYASC_PYTHON names an interpreter that has pyasc, and ASCENDSIM_PYASC_LOWER a script for it:
+
+    SCRIPT FILE FUNCTION [ARG...] [-o OPTION=EXPRESSION...]
+
+An ARG is `ptr:float16` for an array, `int32` for a scalar, or `const:EXPRESSION` in FILE's globals. In FILE, and in the
+modules beside it, `ascendsim` means pyasc. The script exits with 0 and prints C++, or else prints the error.
+"""
+
+import copy
+import inspect
+import os
+import subprocess
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+from unittest import mock
+
+import pytest
+
+import ascendsim as asc
+from ascendsim.language.jit import OPTIONS, Instance
+from tests.pyasc.export import HEADER, Export
+
+VARIABLES = ("ASCENDSIM_PYASC_PYTHON", "ASCENDSIM_PYASC_LOWER")
+AVAILABLE = all(os.environ.get(name) for name in VARIABLES)
+WHY_NOT = f"the real pyasc is found through {' and '.join(VARIABLES)}"
+needs_pyasc = pytest.mark.skipif(not AVAILABLE, reason=WHY_NOT)
+
+
+class Verdict(NamedTuple):
+    accepted: bool
+    text: str  # the C++, or the error
+
+
+def lower_files(files, function, arguments):
+    """Lower a function of files["kernel.py"]."""
+    with tempfile.TemporaryDirectory() as folder:
+        for name, text in files.items():
+            Path(folder, name).write_text(text, encoding="utf-8")
+        command = [*(os.environ[name] for name in VARIABLES), Path(folder, "kernel.py"), function, *arguments]
+        environment = {**os.environ, "PYASC_CACHE_DIR": folder}
+        done = subprocess.run(command, capture_output=True, encoding="utf-8", env=environment, check=False)
+    if done.returncode == 0:
+        return Verdict(True, done.stdout)
+    if done.returncode == 2 and "cannot import" not in done.stderr:
+        raise RuntimeError(f"The lowering script could not do its work:\n{done.stderr}")
+    return Verdict(False, done.stderr.strip() or f"pyasc crashed with status {done.returncode}")
+
+
+class Launched(NamedTuple):
+    """An instance, with what it does not record: which arguments were arrays or Structs, and the launch's options."""
+
+    kernel: asc.Kernel
+    instance: Instance
+    arrays: frozenset
+    structs: dict
+    options: dict
+
+    def portability(self):
+        alone = copy.copy(self.kernel)
+        alone.instances = [self.instance]
+        return asc.portability(alone)
+
+    def lower(self):
+        export, arguments = Export(), []
+        values = {**self.instance.constants, **self.structs}
+        try:
+            for name in inspect.signature(self.kernel.fn).parameters:
+                if name in values:
+                    arguments.append(f"const:{export.spell(values[name])}")
+                else:
+                    arguments.append("ptr:" * (name in self.arrays) + self.instance.dtypes[name].name)
+            arguments += [f"-o{name}={export.spell(value)}" for name, value in self.options.items()]
+            main = f"{HEADER}kernel = {export.spell(self.kernel)}\n"
+        except ValueError as error:
+            return Verdict(False, f"not lowered: {error}")
+        if any(dtype is asc.bfloat16 for dtype in (*values.values(), *self.instance.dtypes.values())):
+            return Verdict(False, "not lowered: pyasc has no bfloat16")
+        return lower_files({**export.files, "kernel.py": main}, "kernel", arguments)
+
+
+def lower_instances(kernel, arrays=()):
+    """A verdict for each recorded instance. Name the arrays that are not annotated asc.GlobalAddress."""
+    hints = kernel.fn.__annotations__
+    arrays = frozenset(arrays) | {name for name, hint in hints.items() if hint is asc.GlobalAddress}
+    structs = {name: hint() for name, hint in hints.items() if isinstance(hint, type) and issubclass(hint, asc.Struct)}
+    return [Launched(kernel, instance, arrays, structs, {}).lower() for instance in kernel.instances]
+
+
+@contextmanager
+def watching():
+    """Collect a Launched for each new instance that is launched inside the block."""
+    launches, prepare = [], asc.Kernel.prepare
+
+    def watched(kernel, cores, args, named):
+        trace, arguments, run = prepare(kernel, cores, args, named)
+        options = {name: value for name, value in named.items() if name in OPTIONS}
+        given = kernel._bind(args, {name: value for name, value in named.items() if name not in options})
+        instance = Instance({name: given[name] for name in kernel.constexprs}, arguments.dtypes)
+        structs = {name: value for name, value in given.items() if isinstance(value, asc.Struct)}
+        if not any(old.kernel is kernel and (old.instance, old.options) == (instance, options) for old in launches):
+            launches.append(Launched(kernel, instance, frozenset(trace.arrays), structs, options))
+        return trace, arguments, run
+
+    with mock.patch.object(asc.Kernel, "prepare", watched):
+        yield launches
