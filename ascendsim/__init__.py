@@ -1,0 +1,145 @@
+"""A simulator of Ascend A2 vector cores, for learning kernel numerics. Use it as pyasc: `import ascendsim as asc`."""
+
+from typing import Any
+
+from .analysis.portability import portability
+from .device.findings import Finding, KernelError, NotSimulatedError
+from .device.settings import simulate
+from .kernel import Kernel, jit, recording
+from .language import adv
+from .language import left_out as _left_out
+from .language.allocators import LocalMemAllocator, LocalTensorAuto
+from .language.atomics import set_atomic_add, set_atomic_max, set_atomic_min, set_atomic_none, set_atomic_type
+from .language.casts import cast, set_deq_scale
+from .language.compare import compare, compare_scalar, select
+from .language.control import Range as range
+from .language.control import array, static_assert, static_range
+from .language.copies import data_copy, data_copy_pad, set_pad_value
+from .language.debug import ShapeInfo, dump_tensor, printf
+from .language.elementwise import (
+    abs,
+    add,
+    add_relu,
+    adds,
+    axpy,
+    bitwise_and,
+    bitwise_not,
+    bitwise_or,
+    div,
+    exp,
+    fused_mul_add,
+    leaky_relu,
+    ln,
+    max,
+    maxs,
+    min,
+    mins,
+    mul,
+    mul_add_dst,
+    muls,
+    reciprocal,
+    relu,
+    rsqrt,
+    shift_left,
+    shift_right,
+    sqrt,
+    sub,
+    sub_relu,
+)
+from .language.enums import (
+    CMPMODE,
+    CacheLine,
+    DcciDst,
+    HardEvent,
+    Hardware,
+    MaskMode,
+    PipeID,
+    ReduceOrder,
+    SelMode,
+    TPosition,
+)
+from .language.fills import brcb, copy, create_vec_index, duplicate
+from .language.jit import ConstExpr
+from .language.masks import reset_mask, set_mask_count, set_mask_norm, set_vector_mask
+from .language.params import (
+    BinaryRepeatParams,
+    BrcbRepeatParams,
+    CopyRepeatParams,
+    DataCopyExtParams,
+    DataCopyPadExtParams,
+    DataCopyPadParams,
+    DataCopyParams,
+    UnaryRepeatParams,
+)
+from .language.queues import TBuf, TPipe, TQue, TQueBind, get_tpipe_ptr
+from .language.reductions import (
+    block_reduce_max,
+    block_reduce_min,
+    block_reduce_sum,
+    pair_reduce_sum,
+    reduce_max,
+    reduce_min,
+    reduce_sum,
+    whole_reduce_max,
+    whole_reduce_min,
+    whole_reduce_sum,
+)
+from .language.scalars import ceildiv, number, scalar_cast
+from .language.struct import Field, Struct, StructField
+from .language.sync import (
+    ascend_is_aic,
+    ascend_is_aiv,
+    data_cache_clean_and_invalid,
+    get_block_idx,
+    get_block_num,
+    get_sub_block_idx,
+    pipe_barrier,
+    set_flag,
+    sync_all,
+    trap,
+    wait_flag,
+)
+from .language.tensors import GlobalAddress, GlobalTensor, LocalTensor
+from .numerics.dtypes import (
+    DataType,
+    bfloat16,
+    float32,
+    float64,
+    half,
+    int8,
+    int16,
+    int32,
+    int64,
+    uint8,
+    uint16,
+    uint32,
+    uint64,
+)
+from .numerics.rounding import RoundMode
+from .run import Run
+
+float16, float_, double, int_ = half, float32, float64, int32
+
+__all__ = [
+    "CMPMODE", "BinaryRepeatParams", "BrcbRepeatParams", "CacheLine", "ConstExpr", "CopyRepeatParams",
+    "DataCopyExtParams", "DataCopyPadExtParams", "DataCopyPadParams", "DataCopyParams", "DataType", "DcciDst", "Field",
+    "Finding", "GlobalAddress", "GlobalTensor", "HardEvent", "Hardware", "Kernel", "KernelError", "LocalMemAllocator",
+    "LocalTensor", "LocalTensorAuto", "MaskMode", "NotSimulatedError", "PipeID", "ReduceOrder", "RoundMode", "Run",
+    "SelMode", "ShapeInfo", "Struct", "StructField", "TBuf", "TPipe", "TPosition", "TQue", "TQueBind",
+    "UnaryRepeatParams", "abs", "add", "add_relu", "adds", "adv", "array", "ascend_is_aic", "ascend_is_aiv", "axpy",
+    "bfloat16", "bitwise_and", "bitwise_not", "bitwise_or", "block_reduce_max", "block_reduce_min", "block_reduce_sum",
+    "brcb", "cast", "ceildiv", "compare", "compare_scalar", "copy", "create_vec_index", "data_cache_clean_and_invalid",
+    "data_copy", "data_copy_pad", "div", "double", "dump_tensor", "duplicate", "exp", "float16", "float32", "float64",
+    "float_", "fused_mul_add", "get_block_idx", "get_block_num", "get_sub_block_idx", "get_tpipe_ptr", "half", "int8",
+    "int16", "int32", "int64", "int_", "jit", "leaky_relu", "ln", "max", "maxs", "min", "mins", "mul", "mul_add_dst",
+    "muls", "number", "pair_reduce_sum", "pipe_barrier", "portability", "printf", "range", "reciprocal", "recording",
+    "reduce_max", "reduce_min", "reduce_sum", "relu", "reset_mask", "rsqrt", "scalar_cast", "select", "set_atomic_add",
+    "set_atomic_max", "set_atomic_min", "set_atomic_none", "set_atomic_type", "set_deq_scale", "set_flag",
+    "set_mask_count", "set_mask_norm", "set_pad_value", "set_vector_mask", "shift_left", "shift_right", "simulate",
+    "sqrt", "static_assert", "static_range", "sub", "sub_relu", "sync_all", "trap", "uint8", "uint16", "uint32",
+    "uint64", "wait_flag", "whole_reduce_max", "whole_reduce_min", "whole_reduce_sum",
+]  # fmt: skip
+
+
+def __getattr__(name: str) -> Any:
+    raise _left_out.missing("asc", name, _left_out.BASIC, __all__)

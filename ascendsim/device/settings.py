@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
+from typing import Any
 
 from .chip import CHIPS
 
@@ -39,8 +40,8 @@ def simulate(
     faults: "raise" (the default) stops at the first error; "record" goes on as far as a device would.
     max_steps: ends a launch after this many instructions, loop passes and scalar tests. There is no default limit.
     """
-    given = {"chip": chip, "overflow": overflow, "faults": faults, "max_steps": max_steps}
-    settings = replace(current_settings.get(), **{name: value for name, value in given.items() if value is not None})  # type: ignore[arg-type]
+    given: dict[str, Any] = {"chip": chip, "overflow": overflow, "faults": faults, "max_steps": max_steps}
+    settings = replace(current_settings.get(), **{name: value for name, value in given.items() if value is not None})
     token = current_settings.set(settings)
     try:
         yield settings

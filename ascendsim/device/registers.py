@@ -1,0 +1,43 @@
+"""State that one call leaves on a core for later calls."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from .site import Site
+from .trace import Buffer, Clock, Instruction
+
+ALL_LANES = (1 << 128) - 1
+
+
+@dataclass(slots=True)
+class MaskRegister:
+    counter_mode: bool = False
+    value: int = ALL_LANES  # one bit for each lane; in counter mode, a number of elements
+    # The rest only serves to tell a mask that was meant from one that was left behind.
+    mode_site: Site | None = None
+    site: Site | None = None  # the last call that changed the value
+    explicit: bool = True  # that call was set_vector_mask or reset_mask, not an instruction
+    used_for: set[int] = field(default_factory=set)  # the mask arguments of calls that have relied on the value
+    wiped: Site | None = None  # a set_vector_mask that an instruction overwrote before anything had used it
+
+
+@dataclass(slots=True)
+class Registers:
+    mask: MaskRegister = field(default_factory=MaskRegister)
+    atomic: str | None = None  # "add", "max" or "min"
+    atomic_dtype: Any = None
+    pad_bits: int | None = None
+    dequantise_scale: Any = None
+    flags: dict[tuple[Any, int], tuple[Clock, Site]] = field(default_factory=dict)  # raised, by (event, id)
+
+
+@dataclass(slots=True)
+class Allocations:
+    top: int = 0  # TPipe and LocalTensorAuto lay their buffers end to end, up to here
+    highest: int = 0
+    pipe: Any = None
+    automatic: dict[Any, dict[Buffer, tuple[int, ...]]] = field(default_factory=dict)  # by call; with their last pass
+    raw: dict[tuple[int, int], Buffer] = field(default_factory=dict)
+    borrowed: dict[Buffer, Site] = field(default_factory=dict)  # queue buffers that are not free, and who took them
+    last_writer: dict[int, Instruction] = field(default_factory=dict)  # by the address where the write began
+    absorbed: dict[int, float] = field(default_factory=dict)  # what the running total at an address has dropped

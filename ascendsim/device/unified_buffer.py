@@ -1,0 +1,83 @@
+"""One core's Unified Buffer: its bytes, and what is known about each of them."""
+
+import hashlib
+from functools import cache
+
+import numpy as np
+
+from ..numerics.dtypes import DataType
+from ..numerics.rounding import Array
+from .chip import UB_BYTES
+from .marks import Lanes
+from .trace import Region
+
+# A byte's state is the code of the type that last wrote it, or NOT_WRITTEN; MARKED says that `marks` applies.
+NOT_WRITTEN = 0
+MARKED = 0x80
+
+
+@cache
+def junk() -> Array:
+    """The bytes that fresh memory holds. They are the same on every machine, and never zero."""
+    return np.frombuffer(hashlib.shake_128(b"ascendsim").digest(2 * UB_BYTES).replace(b"\0", b"\xa5"), np.uint8)
+
+
+@cache
+def _all_in_state(state: int) -> memoryview:
+    return memoryview(bytes([state]) * UB_BYTES)
+
+
+class UnifiedBuffer:
+    def __init__(self, core: int) -> None:
+        skip = core * 4001 % UB_BYTES  # so that cores do not agree on their junk
+        self.bytes = junk()[skip : skip + UB_BYTES].copy()
+        self._state = bytearray(UB_BYTES)
+        self._state_view = memoryview(self._state)
+        self._states = np.frombuffer(self._state, np.uint8)
+        self._marks = np.empty(UB_BYTES, np.int64)
+        self._typed: dict[DataType, Array] = {}
+
+    def _lanes(self, region: Region) -> tuple[Array, slice | Array]:
+        """UB as an array of the region's type, and the index of its lanes there."""
+        dtype = region.dtype
+        if dtype not in self._typed:
+            self._typed[dtype] = self.bytes.view(dtype.dtype)
+        size = dtype.itemsize
+        if region.layout is None:
+            return self._typed[dtype], slice(region.start // size, region.stop // size)
+        return self._typed[dtype], region.addresses() // size
+
+    def values(self, region: Region) -> Array:
+        typed, index = self._lanes(region)
+        return typed[index].copy()
+
+    def is_plain(self, region: Region) -> bool:
+        """Whether the region's whole range was written in its own type, unmarked. It usually is, so this is quick."""
+        return self._state.startswith(_all_in_state(region.dtype.code)[: region.stop - region.start], region.start)
+
+    def history(self, region: Region) -> tuple[Array, Array]:
+        """For each byte of each lane: the code of the type that wrote it, and its mark."""
+        size, (_, index) = region.dtype.itemsize, self._lanes(region)
+        states = self._states.reshape(-1, size)[index]
+        return states & (MARKED - 1), np.where(states >= MARKED, self._marks.reshape(-1, size)[index], 0)
+
+    def write(self, region: Region, lanes: Lanes) -> None:
+        typed, index = self._lanes(region)
+        typed[index] = lanes.values
+        if region.layout is None and lanes.marks is None and lanes.formats is None:
+            self._set_state(region.start, region.stop, region.dtype.code)
+            return
+        size = region.dtype.itemsize
+        states = region.dtype.code if lanes.formats is None else lanes.formats[:, None]
+        if lanes.marks is not None:
+            marks = lanes.marks.reshape(len(lanes.marks), -1)  # bitwise instructions give one mark for each byte
+            self._marks.reshape(-1, size)[index] = marks
+            states = states | (marks != 0) * MARKED
+        self._states.reshape(-1, size)[index] = states
+
+    def forget(self, start: int, stop: int) -> None:
+        """The bytes stay as they are, but from now on nothing may rely on them."""
+        self._set_state(start, stop, NOT_WRITTEN)
+
+    def _set_state(self, start: int, stop: int, state: int) -> None:
+        self._state_view[start:stop] = _all_in_state(state)[: stop - start]

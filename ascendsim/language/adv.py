@@ -1,0 +1,55 @@
+"""Library routines, which pyasc keeps in `asc.adv`. Only broadcast is simulated."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from ..device.core import this_core
+from ..numerics.dtypes import float32, half, int8, uint8
+from .fills import spread
+from .left_out import LIBRARY, missing
+from .masks import count_form
+from .operands import check_dtypes, check_local
+from .scalars import integer
+from .tensors import LocalTensor
+from .vector import width_of
+
+__all__ = ["broadcast"]
+
+
+def broadcast(dst: LocalTensor, src: LocalTensor, dst_shape: Any, src_shape: Any, temp_buffer: Any = None) -> None:
+    """Repeat src along its axis of length 1, in one or two dimensions. Ascend C has it, and pyasc does not."""
+    core = this_core()
+    check_local("broadcast", dst, src)
+    check_dtypes(core, "broadcast", (half, float32, int8, uint8), dst, src)
+    new, old = (tuple(integer(shape[i], "A side") for i in range(len(shape))) for shape in (dst_shape, src_shape))
+    if (
+        len(new) != len(old)
+        or len(new) not in (1, 2)
+        or any(side not in (1, full) for side, full in zip(old, new, strict=True))
+    ):
+        raise ValueError(f"broadcast stretches sides of length 1, in one or two dimensions: not {old} to {new}.")
+    pattern, size = count_form(core, math.prod(new), width_of(dst)), dst.dtype.itemsize
+    if len(new) == 2 and old[0] < new[0] and old[1] > 1 and old[1] * size % 32:
+        core.stop(
+            "misaligned",
+            f"To be repeated down the rows, a row must be whole 32-byte blocks, not {old[1] * size} bytes.",
+        )
+    if pattern.lanes:
+        target, source = (
+            dst.region(core, "dst", 0, pattern.lanes * size),
+            src.region(core, "src", 0, math.prod(old) * size),
+        )
+        spread(
+            core,
+            "broadcast",
+            pattern,
+            target,
+            source,
+            np.broadcast_to(np.arange(source.lanes).reshape(old), new).ravel(),
+        )
+
+
+def __getattr__(name: str) -> Any:
+    raise missing("asc.adv", name, LIBRARY, __all__)

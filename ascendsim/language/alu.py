@@ -1,0 +1,204 @@
+"""The arithmetic of one lane: rounding, saturation, and the marks that a result inherits or earns."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ..device.core import Core
+from ..device.findings import show
+from ..device.marks import ALL_BITS, Lanes, Taint, merge, out_of_range, taints
+from ..device.trace import Instruction
+from ..numerics import estimates
+from ..numerics.dtypes import DataType, bfloat16, half
+from ..numerics.rounding import Array, settle
+
+Inherit = Callable[[Array, tuple[Lanes, ...]], Array | None]  # a result and its operands -> the result's marks
+
+
+def marks_of(lanes: Lanes) -> Array:
+    return np.zeros(1, np.int64) if lanes.marks is None else lanes.marks
+
+
+def from_all(_: Array, operands: tuple[Lanes, ...]) -> Array | None:
+    return merge(*(operand.marks for operand in operands))
+
+
+def _from_addends(result: Array, operands: tuple[Lanes, ...], first_counts: bool = True) -> Array | None:
+    """Padding that leaves a real lane as it was does not make that lane padding."""
+    a, b = operands
+    marks_a, marks_b = marks_of(a), marks_of(b)
+    if len(b.values) > 1:
+        padded_a, padded_b = taints(marks_a) == Taint.PADDING, taints(marks_b) == Taint.PADDING
+        marks_a = np.where(padded_a & ~padded_b & (result == b.values) & first_counts, 0, marks_a)
+        marks_b = np.where(padded_b & ~padded_a & (result == a.values), 0, marks_b)
+    return np.maximum(marks_a, marks_b)
+
+
+def from_chosen(chosen: list[Array], marks: list[Array]) -> Array:
+    """A max or min drops what the loser carried, unless that is junk or the like, which might as well have won."""
+    gravest = np.maximum(*marks)
+    winner = np.where(chosen[0] & chosen[1], np.minimum(*marks), np.where(chosen[0], *marks))
+    return np.where(taints(gravest) > Taint.INVALID, gravest, winner)
+
+
+def _from_winner(result: Array, operands: tuple[Lanes, ...]) -> Array | None:
+    a, b = operands
+    marks = from_chosen(
+        [(each.values == result) | (each.values != each.values) for each in operands], [marks_of(a), marks_of(b)]
+    )
+    if len(b.values) == 1:  # clamped by a scalar, padding is still padding
+        marks = np.where((marks == 0) & (taints(marks_of(a)) == Taint.PADDING), marks_of(a), marks)
+    return marks
+
+
+def _from_exponent(result: Array, operands: tuple[Lanes, ...]) -> Array | None:
+    """exp(-inf) is 0, as exp of the true value would have been."""
+    marks = marks_of(operands[0])
+    return np.where(out_of_range(marks) & (result == 0), 0, marks)
+
+
+def _from_bits(_: Array, operands: tuple[Lanes, ...]) -> Array | None:
+    marks = [marks_of(operand) for operand in operands]
+    return np.maximum(marks[0], marks[-1]) | (marks[0] | marks[-1]) & ALL_BITS
+
+
+@dataclass(frozen=True)
+class Primitive:
+    """One operation with one rounding. Call it with an Alu and its operands."""
+
+    text: str  # how a message writes it
+    compute: Callable[..., Array]
+    inherit: Inherit = from_all
+    can_wrap: bool = False  # on integers
+    can_underflow: bool = False
+
+    def __call__(self, alu: "Alu", *operands: Lanes) -> Lanes:
+        return alu.apply(self, operands)
+
+
+@dataclass(slots=True)
+class Alu:
+    """Computes for one instruction, whose result has the type `dtype`."""
+
+    core: Core
+    instruction: Instruction
+    dtype: DataType
+
+    def apply(self, primitive: Primitive, operands: tuple[Lanes, ...]) -> Lanes:
+        inputs = [operand.values for operand in operands]
+        values, marks = primitive.compute(*inputs), None
+        if any(operand.marks is not None for operand in operands):
+            marks = primitive.inherit(values, operands)
+        if self.dtype.precision:
+            if primitive.can_underflow:
+                self.note_underflow(primitive.text, values, marks, inputs)
+            return self.settle(primitive.text, values, marks, inputs)
+        if primitive.can_wrap:
+            exact = primitive.compute(*(each.astype(np.int64) for each in inputs))
+            if (wrapped := exact != values).any():
+                saturate = self.core.launch.saturate
+                values = np.clip(exact, self.dtype.min, self.dtype.max).astype(values.dtype) if saturate else values
+                describe = partial(describe_integer, primitive.text, self.dtype)
+                taint = Taint.OVERFLOW if saturate else Taint.INT_WRAP
+                marks = self.core.mark(taint, self.instruction, wrapped, marks, describe, values, *inputs)
+        return Lanes(values, marks, operands[0].formats)  # integer work on a float's bits leaves it that float
+
+    @property
+    def saturates(self) -> bool:
+        return self.core.launch.saturate and self.dtype in (half, bfloat16)
+
+    def settle(self, text: str, values: Array, marks: Array | None, inputs: list[Array]) -> Lanes:
+        """Mark the lanes where an inf or a NaN is born, and give them the value that the overflow mode asks for."""
+        if np.count_nonzero(np.isfinite(values)) == len(values):
+            return Lanes(values, marks)
+        overflow, invalid = np.isinf(values), np.isnan(values)
+        for each in inputs:
+            overflow, invalid = overflow & np.isfinite(each), invalid & ~np.isnan(each)
+        values = settle(values, self.dtype, self.saturates)
+        for taint, lanes, describe in (
+            (Taint.OVERFLOW, overflow, describe_overflow),
+            (Taint.INVALID, invalid, describe_invalid),
+        ):
+            marks = self.core.mark(
+                taint, self.instruction, lanes, marks, partial(describe, text, self.dtype), values, *inputs
+            )
+        return Lanes(values, marks)
+
+    def note_underflow(self, text: str, values: Array, marks: Array | None, inputs: list[Array]) -> None:
+        lost = values.view(self.dtype.bits_dtype) << 1 == 0  # a zero of either sign
+        if not np.count_nonzero(lost):
+            return
+        for each in inputs:
+            lost = lost & (each != 0) & np.isfinite(each)
+        if (lost := lost if marks is None else lost & (marks == 0)).any():
+            lane = int(lost.argmax())
+            written = text.format(*(show(each[lane % len(each)]) for each in inputs))
+            smallest = f"{self.dtype.smallest_subnormal:.3g}"
+            self.core.report(
+                "underflow",
+                f"{written} gives 0 in {self.dtype}, whose smallest positive value is {smallest}.",
+                lane=lane,
+            )
+
+
+def describe_overflow(text: str, dtype: DataType, result: Any, *operands: Any) -> str:
+    outcome = f"is clamped to {show(result)}" if np.isfinite(result) else f"gives {show(result)}"
+    written = text.format(*map(show, operands))
+    return f"{written} {outcome} in {dtype}, whose largest value is {show(dtype.max)}. A device goes on without a word."
+
+
+def describe_invalid(text: str, dtype: DataType, result: Any, *operands: Any) -> str:
+    outcome = "gives NaN" if np.isnan(result) else "gives NaN, which saturation turns into 0"
+    return f"{text.format(*map(show, operands))} {outcome}. A device goes on without a word."
+
+
+def describe_integer(text: str, dtype: DataType, result: Any, *operands: Any) -> str:
+    written = text.format(*map(show, operands))
+    return (
+        f"{written} does not fit {dtype} ({dtype.min} to {dtype.max}), and gives {show(result)}. "
+        "A device goes on without a word."
+    )
+
+
+def _rounded_once(function: Callable[[Array], Array]) -> Callable[[Array], Array]:
+    """NumPy's own half and float32 versions differ from CPU to CPU, so work in float64."""
+    return lambda values: function(values.astype(np.float64)).astype(values.dtype)
+
+
+def _extreme(choose: np.ufunc, on_ties: np.ufunc) -> Callable[[Array, Array], Array]:
+    """max or min, with +0 above -0. NumPy leaves that tie open; combining the bits settles it."""
+
+    def compute(a: Array, b: Array) -> Array:
+        bits = f"u{a.itemsize}"
+        return np.where(a == b, on_ties(a.view(bits), b.view(bits)).view(a.dtype), choose(a, b))
+
+    return compute
+
+
+def _shift_left(values: Array, by: Array) -> Array:
+    """A signed value keeps its sign bit: the bits below it fall out instead."""
+    sign = values.dtype.type(np.iinfo(values.dtype).min)
+    return values & sign | values << by & ~sign
+
+
+ADD = Primitive("{} + {}", np.add, _from_addends, can_wrap=True)
+SUB = Primitive("{} - {}", np.subtract, partial(_from_addends, first_counts=False), can_wrap=True)
+MUL = Primitive("{} * {}", np.multiply, can_wrap=True, can_underflow=True)
+DIV = Primitive("{} / {}", np.divide, can_underflow=True)
+MAX = Primitive("max({}, {})", _extreme(np.maximum, np.bitwise_and), _from_winner)
+MIN = Primitive("min({}, {})", _extreme(np.minimum, np.bitwise_or), _from_winner)
+ABS = Primitive("abs({})", np.abs)
+EXP = Primitive("exp({})", _rounded_once(np.exp), _from_exponent, can_underflow=True)
+LN = Primitive("ln({})", _rounded_once(np.log))
+SQRT = Primitive("sqrt({})", np.sqrt)
+RECIPROCAL = Primitive("1 / {}", estimates.reciprocal)
+RSQRT = Primitive("1 / sqrt({})", estimates.rsqrt)
+LEAKY_RELU = Primitive("{} * {}", lambda x, slope: np.where(np.signbit(x), x * slope, x), can_underflow=True)
+AND = Primitive("{} & {}", np.bitwise_and, _from_bits)
+OR = Primitive("{} | {}", np.bitwise_or, _from_bits)
+NOT = Primitive("~{}", np.invert, _from_bits)
+SHIFT_LEFT = Primitive("{} << {}", _shift_left)
+SHIFT_RIGHT = Primitive("{} >> {}", np.right_shift)

@@ -1,0 +1,111 @@
+"""From the host's arguments to a kernel's: arrays become GM, and numbers become typed scalars."""
+
+import copy
+import sys
+from typing import Any
+
+import numpy as np
+
+from ..device.global_memory import GlobalMemory
+from ..device.trace import GlobalArray
+from ..numerics.dtypes import DataType, as_dtype, bfloat16, float32, int8, int32
+from ..numerics.rounding import Array
+from .scalars import Scalar
+from .struct import Struct
+from .tensors import GlobalAddress
+
+
+class Arguments:
+    """The run-time arguments of one launch."""
+
+    def __init__(self, kernel: str, given: dict[str, Any]) -> None:
+        self.hosts: dict[str, Array] = {}
+        self.memories: dict[str, GlobalMemory] = {}
+        self._staged: dict[str, Array] = {}  # flat copies of arrays that do not lie in memory as GM does
+        self._values: dict[str, Any] = {}
+        for name, value in given.items():
+            try:
+                self._values[name] = self._convert(name, _from_torch(value))
+            except (TypeError, ValueError) as error:
+                raise type(error)(f"Argument `{name}` of {kernel} {error}") from None
+
+    @property
+    def dtypes(self) -> dict[str, DataType]:
+        return {name: value.dtype for name, value in self._values.items() if not isinstance(value, Struct)}
+
+    def for_one_core(self) -> dict[str, Any]:
+        return {
+            name: copy.deepcopy(value) if isinstance(value, Struct) else value for name, value in self._values.items()
+        }
+
+    def write_back(self) -> None:
+        for name, staged in self._staged.items():
+            if self.memories[name].writes.all:
+                self.hosts[name][...] = staged
+
+    def _convert(self, name: str, value: Any) -> Any:
+        if isinstance(value, np.ndarray):
+            return GlobalAddress(self._place(name, np.asarray(value)).array)
+        if isinstance(value, Struct):
+            return value
+        if isinstance(value, bool | np.bool_):
+            return Scalar(int(value), int8)
+        if isinstance(value, np.generic):
+            return Scalar(value.item(), _element_type(value.dtype))
+        if isinstance(value, int):
+            if not int32.min <= value <= int32.max:
+                raise ValueError(f"is {value}, but a Python int is passed as int32: pass np.int64({value}) instead.")
+            return Scalar(value, int32)
+        if isinstance(value, float):
+            if float32.max < abs(value) < np.inf or 0 < abs(value) <= float32.smallest_subnormal / 2:
+                raise ValueError(f"is {value}, but a Python float is passed as float32, which cannot hold it.")
+            return Scalar(float(np.float32(value)), float32)
+        if isinstance(value, list | tuple):
+            raise TypeError(
+                f"is a {type(value).__name__}: pass a NumPy array such as np.array({name}, np.float16), "
+                "or mark the parameter asc.ConstExpr."
+            )
+        raise TypeError(
+            f"is a {type(value).__name__}: pass an array, a number or a Struct, or mark the parameter asc.ConstExpr."
+        )
+
+    def _place(self, name: str, host: Array) -> GlobalMemory:
+        dtype = _element_type(host.dtype)
+        in_place = host.flags.c_contiguous and host.flags.aligned and host.dtype.isnative
+        for other_name, other in self.hosts.items():
+            if other.__array_interface__ == host.__array_interface__ and other.dtype == host.dtype:
+                self.hosts[name], self.memories[name] = host, self.memories[other_name]
+                return self.memories[name]
+            staged = not in_place or other_name in self._staged
+            if staged and (host.flags.writeable or other.flags.writeable) and np.shares_memory(host, other):
+                raise ValueError(
+                    f"shares memory with `{other_name}`, and one of them is not contiguous: pass a .copy()."
+                )
+        flat = host
+        if not in_place:
+            flat = self._staged[name] = np.array(host, dtype.dtype, order="C")
+            flat.flags.writeable = host.flags.writeable
+        self.hosts[name], self.memories[name] = (
+            host,
+            GlobalMemory(GlobalArray(name, dtype, host.shape, host.nbytes), flat),
+        )
+        return self.memories[name]
+
+
+def _element_type(dtype: np.dtype[Any]) -> DataType:
+    try:
+        return int8 if dtype == np.bool_ else as_dtype(dtype)
+    except ValueError:
+        raise TypeError(f"holds {dtype}, which a kernel cannot read: convert it with .astype(np.float32).") from None
+
+
+def _from_torch(value: Any) -> Any:
+    """A torch CPU tensor as a NumPy array on the same memory. If there is one, the caller has imported torch."""
+    torch = sys.modules.get("torch")
+    if torch is None or not isinstance(value, torch.Tensor):
+        return value
+    if value.device.type != "cpu":
+        raise ValueError(f"is on the device {value.device}: move it with .cpu().")
+    if value.dtype == torch.bfloat16:
+        return value.detach().view(torch.int16).numpy().view(bfloat16.dtype)
+    return value.detach().numpy()
