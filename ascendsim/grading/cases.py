@@ -56,6 +56,11 @@ class Case:
         self.label = label
 
     @property
+    def inputs(self) -> dict[str, Array]:
+        """The arrays that the answer is given to read."""
+        return {name: value for name, value in self.args.items() if isinstance(value, np.ndarray) and name[0] != "_"}
+
+    @property
     def outputs(self) -> dict[str, Out]:
         return {name: value for name, value in self.args.items() if isinstance(value, Out)}
 

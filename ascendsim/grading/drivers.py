@@ -12,6 +12,7 @@ from functools import cache
 from types import CodeType, ModuleType
 from typing import Any
 
+from ..kernel import jit
 from .wire import WireError, plain
 
 FILE_PREFIX = "<driver "
@@ -45,11 +46,11 @@ def unpack(packed: dict[str, Any]) -> Any:
     source = packed["source"]
     filename = f"{FILE_PREFIX}{zlib.crc32(source.encode('utf-8')):08x}>"
     linecache.cache[filename] = (len(source), None, source.splitlines(keepends=True), filename)
-    scope = {"__name__": "__main__"} | {name: unpack(use) for name, use in packed["uses"].items()}
+    scope: dict[str, Any] = {"__name__": "__main__"} | {name: unpack(use) for name, use in packed["uses"].items()}
     exec(compile(source, filename, "exec"), scope)
     definition = scope[packed["name"]]
     undecorated = packed["jit"] and inspect.isfunction(definition)  # it was written as `kernel = asc.jit(function)`
-    return importlib.import_module("ascendsim").jit(definition) if undecorated else definition
+    return jit(definition) if undecorated else definition
 
 
 def _global_names(code: CodeType) -> Iterator[str]:
@@ -67,8 +68,10 @@ def _pack_use(name: str, value: Any, home: str) -> dict[str, Any]:
         module = getattr(inner, "__module__", None) or ""
         if module == home or module.startswith("ascendsim.course.") or inner is not value:
             return pack(value)
-        if getattr(sys.modules.get(module), getattr(value, "__name__", ""), None) is value:
-            return {"module": module, "name": value.__name__}
+        for owner in ("ascendsim", module):  # the simulator's instructions are made by factories, so look there first
+            for public, candidate in vars(sys.modules.get(owner, sys)).items():
+                if candidate is value:
+                    return {"module": owner, "name": public}
     try:
         return {"value": plain(value)}
     except WireError as error:

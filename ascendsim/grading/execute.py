@@ -1,12 +1,11 @@
 """The second step of a check, and the only one that runs the learner's code."""
 
-import copy
 import io
 import linecache
 import sys
 import traceback
 from contextlib import redirect_stdout
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -14,21 +13,19 @@ import ascendsim as asc
 
 from ..device.findings import Finding, KernelError
 from . import drivers
+from .cases import Case
+from .exercise import Exercise
 from .outcome import Call, Found, Outcome, Stop, Task
 from .stubs import NotAttempted, raise_if_blank
 from .usage import summarise
 from .watchdog import TimeLimit, run_limited
 from .wire import plain
 
-if TYPE_CHECKING:
-    from .cases import Case
-    from .exercise import Exercise
-
 PRINTED_CHARACTERS = 4000
 _NOT_THE_LEARNERS = {"ascendsim", "numpy", "ml_dtypes", *sys.stdlib_module_names}
 
 
-def make_task(exercise: "Exercise", cases: "list[Case]") -> Task:
+def make_task(exercise: Exercise, cases: list[Case]) -> Task:
     """What the executing side may know of an exercise."""
     return Task(
         id=exercise.id,
@@ -55,7 +52,7 @@ def execute(task: Task, answer: Any) -> list[Outcome]:
 
 
 def _execute_call(task: Task, call: Call, answer: Any, driver: Any) -> Outcome:
-    args, outcome, printed = copy.deepcopy(call.args), Outcome(), _Head()
+    args, outcome, printed = plain(call.args), Outcome(), _Head()
     # Recording faults lets the kernel finish, so that the report can show the damage beside its cause.
     settings = asc.simulate(**task.settings, faults="record", max_steps=task.max_steps)
     with settings, asc.recording() as runs, redirect_stdout(printed):

@@ -54,12 +54,7 @@ def _show_difference(panel: Panel, failure: CaseResult, comparison: Comparison) 
     shape, is_output = comparison.got.shape, comparison.name in failure.case.outputs
     if comparison.got.size > 1:
         panel.add(_map(comparison))
-        given = failure.case.arguments().items()
-        inputs = {
-            name: value
-            for name, value in given
-            if isinstance(value, np.ndarray) and value.shape == shape and name not in failure.case.outputs
-        }
+        inputs = {name: value for name, value in failure.case.inputs.items() if value.shape == shape}
         rows = [["", *inputs, "yours", "right"]]
         for index in comparison.wrong[:SHOWN_ELEMENTS]:
             name, got, expected = comparison.element(index)

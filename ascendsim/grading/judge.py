@@ -71,7 +71,7 @@ def judge(exercise: Exercise, cases: list[Case], outcomes: list[Outcome]) -> Ver
         if len(outcomes) != len(cases):
             problem = Problem("error", f"{len(outcomes)} results came back for {len(cases)} cases.")
             return Verdict(exercise, [CaseResult(cases[0], Outcome(), [problem])])
-        has_inputs = any(isinstance(value, np.ndarray) for case in cases for value in case.args.values())
+        has_inputs = any(case.inputs for case in cases)
         if exercise.launches and has_inputs and not any(outcome.usage.from_inputs for outcome in outcomes):
             results[0].problems.append(_beside("No instruction leads from the inputs to the output."))
     return Verdict(exercise, results)

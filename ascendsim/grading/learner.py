@@ -2,9 +2,12 @@
 
 import os
 from collections import Counter
+from contextlib import suppress
 from html import escape
 from pathlib import Path
 from typing import Any
+
+import ascendsim as asc
 
 from . import catalogue, record
 from .exercise import Exercise
@@ -33,7 +36,12 @@ def check(exercise: str | Exercise, answer: Any, *, seed: int = 0) -> None:
     __tracebackhide__ = True
     verdict = assess(catalogue.find(exercise), answer, seed)
     name = verdict.exercise.id
-    feedback(verdict).show()
+    report = feedback(verdict)
+    if not verdict.failure and isinstance(answer, asc.Kernel):
+        with suppress(Exception):  # it is only advice, and must never cost a pass
+            for item in asc.portability(answer)[:3]:
+                report.say(f"`{item.text}`. {item.message}", f"For real pyasc, line {item.line}")
+    report.show()
     if verdict.status != "not_attempted":
         record.remember(name, "tried" if verdict.failure else "passed")
     if verdict.failure:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..analysis.accuracy import accuracy
+from ..language.struct import Struct
 from ..numerics.dtypes import DataType, as_dtype
 from ..numerics.rounding import Array, convert
 from .cases import Case, describe
@@ -57,6 +58,7 @@ def compare_returned(
 
     The sentences never hold the right value, which for a table or a choice is the whole answer.
     """
+    got, expected = _fields(got), _fields(expected)
     wanted, given = _numbers(expected), _numbers(got)
     if isinstance(expected, dict):
         if not isinstance(got, dict):
@@ -81,6 +83,11 @@ def compare_returned(
             yield f"{name} should hold {len(expected)} items, and is {describe(got)}."
     elif not _same(got, expected):
         yield f"{name} is {describe(got)}, which is not right."
+
+
+def _fields(value: Any) -> Any:
+    """A Struct as a dict of what the device would read from it."""
+    return {name: getattr(value, name) for name in value._fields} if isinstance(value, Struct) else value
 
 
 def _fit(values: Any, got: Array) -> Array:

@@ -64,8 +64,8 @@ def encode(value: Any, depth: int = 0) -> Any:
             data = base64.b64encode(value.tobytes()).decode("ascii")
             tag = "array" if isinstance(value, np.ndarray) else "scalar"
             return {tag: [_numpy_type(value.dtype.name).name, list(value.shape), data]}
-        case int() if value.bit_length() > 1024:
-            raise WireError("An integer of over 1024 bits is too long.")
+        case int() if value.bit_length() > 512:
+            raise WireError("An integer of over 512 bits is too long.")
         case None | bool() | int() | float() | str():
             return value
         case DataType() | np.dtype() | type() if not isinstance(value, type) or issubclass(value, np.generic):
@@ -74,6 +74,11 @@ def encode(value: Any, depth: int = 0) -> Any:
             return [encode(item, depth + 1) for item in value]
         case tuple() | set() | frozenset():
             return {"tuple" if isinstance(value, tuple) else "set": [encode(item, depth + 1) for item in value]}
+        case asc.Struct():
+            fields = {
+                name: (getattr(field, "dtype", None), value._given[name]) for name, field in value._fields.items()
+            }
+            return {"struct": [type(value).__name__, encode(fields, depth + 1)]}
         case Mapping():
             return {"dict": [[encode(part, depth + 1) for part in pair] for pair in value.items()]}
         case _ if dataclasses.is_dataclass(value) and not isinstance(value, type):
@@ -85,8 +90,8 @@ def decode(data: Any, depth: int = 0) -> Any:
     if depth > MAX_DEPTH:
         raise WireError("The value is nested too deeply.")
     match data:
-        case int() if data.bit_length() > 1024:
-            raise WireError("An integer of over 1024 bits is too long.")
+        case int() if data.bit_length() > 512:
+            raise WireError("An integer of over 512 bits is too long.")
         case str():
             return data.encode("utf-8", "replace").decode("utf-8")  # a lone surrogate could not be written to a file
         case None | bool() | int() | float():
@@ -99,6 +104,8 @@ def decode(data: Any, depth: int = 0) -> Any:
             return set(decode(items, depth))
         case {"dict": list(pairs)}:
             return {decode(key, depth + 1): decode(item, depth + 1) for key, item in pairs}
+        case {"struct": [str(name), {"dict": _} as fields]}:
+            return _struct(name, decode(fields, depth + 1))
         case {"dtype": str(name)}:
             return DataType(name)
         case {"enum": [str(family), str(name)]} if isinstance(vars(asc).get(family), type(Enum)):
@@ -108,6 +115,17 @@ def decode(data: Any, depth: int = 0) -> Any:
         case {"scalar": list(parts)}:
             return decode({"array": parts}).reshape(())[()]
     raise WireError("The data holds an object of no known type.")
+
+
+def _struct(name: str, fields: dict[Any, Any]) -> asc.Struct:
+    """An instance of a new Struct class with the same fields. Each is a (dtype, value), with no dtype if nested."""
+    members: dict[str, Any] = {}
+    for key, (dtype, value) in fields.items():
+        nested = isinstance(value, asc.Struct)
+        if not str(key).isidentifier() or key.startswith("_") or not (nested or isinstance(dtype, DataType)):
+            raise WireError("A Struct has a field that it cannot have.")
+        members[key] = asc.StructField(type(value)) if nested else asc.Field(dtype)
+    return type(name, (asc.Struct,), members)(**{key: value for key, (_, value) in fields.items()})
 
 
 def _numpy_type(name: str) -> np.dtype[Any]:
@@ -123,7 +141,7 @@ def _load(text: str | bytes, expected: Any) -> Any:
         if document["version"] != VERSION:
             raise WireError(f"it is not of version {VERSION}; both sides need the same ascendsim")
         return _conform(decode(document["data"]), expected)
-    except (ValueError, TypeError, LookupError, OverflowError, RecursionError) as error:
+    except (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError) as error:
         raise WireError(f"Unreadable data: {str(error)[:200]}") from error
 
 

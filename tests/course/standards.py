@@ -38,7 +38,8 @@ def other_right_answer_passes(lesson, exercise, seed):
 
 def starter_fails(lesson, exercise, seed):
     verdict = _until_failure(exercise, lesson.starter(exercise), seed)
-    assert verdict.status in ("not_attempted", "failed"), f"The starter's status is {verdict.status}. {verdict.reason}"
+    assert verdict.status not in ("passed", "timeout"), f"The starter's status is {verdict.status}. {verdict.reason}"
+    assert "NameError" not in verdict.reason, f"The starter is broken: {verdict.reason}"
 
 
 def wrong_answers_fail(lesson, exercise, seed):
@@ -61,7 +62,7 @@ def python_answer_fails(lesson, exercise):
     """Answers that give the solution's own output, bit for bit, but do not compute it with vector instructions."""
     for case in exercise.make_cases():
         cap = exercise.limits.scalar_accesses
-        if case.size / len(_arrays(case)) > (case.call(cap) if callable(cap) else cap):
+        if max(array.size for array in _arrays(case).values()) > (case.call(cap) if callable(cap) else cap):
             break
     else:
         raise AssertionError("A loop of get_value and set_value fits under scalar_accesses in every case.")

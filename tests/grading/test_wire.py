@@ -33,6 +33,7 @@ def test_every_bit_pattern_survives():
 
 def test_values_keep_their_types():
     value = [{asc.half: (1, 2.0, None, "尾块")}, np.float32(0.1), np.int64(2**40), asc.RoundMode.CAST_ODD, {1}, np.inf]
+    value.append(manual().Tiling(n=2**40))
     (outcome,) = steps.load_outcomes(steps.dump_outcomes([steps.Outcome(returned=value)]))
     assert repr(outcome.returned) == repr(value)
 
@@ -83,6 +84,7 @@ def with_returned(text):
         with_returned('{"array": ["int8", [1], "not base64"]}'),
         with_returned('{"enum": ["jit", "x"]}'),
         with_returned('{"dict": [[[], 1]]}'),
+        with_returned('{"struct": ["T", {"dict": [["__init__", [{"dtype": "int8"}, 1]]]}]}'),
         with_returned('{"pickle": ""}'),
     ],
 )
