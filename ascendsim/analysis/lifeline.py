@@ -17,7 +17,6 @@ from ..device.trace import Instruction, Region, Trace
 from ..numerics.dtypes import DataType
 from ..numerics.rounding import Array
 
-_STEERING_ROLES = ("mask", "offset")  # such operands choose lanes; their values do not flow into the result
 _REINTERPRET = "reinterpret_cast"
 
 
@@ -104,7 +103,7 @@ class _Follower:
         inputs = tuple(
             (source.dtype, _read(ub, source))
             for source in instruction.sources
-            if source.in_ub and not source.role.endswith(_STEERING_ROLES)
+            if source.in_ub and source.role != "sel_mask"  # it chooses values, and adds none
         )
         array = next((region.home.name for region in instruction.regions if not region.in_ub), None)
         link = Link(instruction.op, dst.dtype if dst else instruction.dtype, instruction.site, array)
@@ -112,7 +111,7 @@ class _Follower:
         if key not in self.seen:
             self.seen[key] = self._result(link, inputs, leaves=not (dst and dst.in_ub))
         if dst and dst.in_ub:
-            where = slice(dst.start, dst.stop) if dst.scattered is None else dst.byte_addresses().clip(0, UB_BYTES - 1)
+            where = slice(dst.start, dst.stop) if dst.layout is None else dst.byte_addresses().clip(0, UB_BYTES - 1)
             ub[where] = self.seen[key]
 
     def _result(self, link: Link, inputs: tuple[tuple[DataType, tuple[int, ...]], ...], leaves: bool) -> int:
@@ -163,7 +162,7 @@ class _Follower:
 
 
 def _read(ub: Array, region: Region) -> tuple[int, ...]:
-    numbers = ub[region.start : region.stop] if region.scattered is None else ub.take(region.scattered, mode="clip")
+    numbers = ub[region.start : region.stop] if region.layout is None else ub.take(region.addresses(), mode="clip")
     if not numbers.size:
         return ()
     return (int(numbers[0]),) if (numbers == numbers[0]).all() else tuple(np.unique(numbers).tolist())

@@ -20,15 +20,16 @@ SLOW_LANES_PER_CYCLE = 32
 REDUCE_CYCLES_PER_REPEAT = 7
 BANK_PERIOD = 512  # addresses this far apart share a bank group, which serves one read in a cycle
 
-# The scalar pipe. Arithmetic, a queue or flag call and the issue of an instruction take one cycle each.
+# The scalar pipe. Arithmetic and a queue or flag call take one cycle each.
 LOOP_PASS = 3  # count, test and branch
-SCALAR_ACCESS = 8  # get_value or set_value: Add run 0 takes 34 cycles for a pass with three of them
+ISSUE = 3  # to work out an instruction's addresses and hand it over: Add run 1 takes 26 cycles for a pass with four
+SCALAR_ACCESS = 6  # get_value or set_value, once issued: Add run 0 takes 34 cycles for a pass with three of them
 
 SYNC_ALL = 2 * GM_LATENCY  # not published: taken as one write to GM and one read
 
 
 def launch_us(cores: int) -> float:
-    """Task time less core time: 0.5 µs in Add runs 0 and 1, and 7.5 µs on average in the runs on 48 cores."""
+    """Task time less core time: 0.5 µs in Add runs 0 and 1, and 7.6 µs on average in runs 2 to 4, on 48 cores."""
     return 0.35 + 0.15 * cores
 
 
@@ -45,7 +46,7 @@ def vector_work(instruction: Instruction) -> tuple[int, int, int]:
     elif op.startswith(("whole_reduce", "repeat_reduce")) or (op.startswith("block_reduce") and width == 2):
         pace = REDUCE_CYCLES_PER_REPEAT
     elif len(sources) > 1:
-        apart = sources[-1].start - sources[-2].start
+        apart = sources[1].start - sources[0].start
         pace = 2 if apart and apart % BANK_PERIOD == 0 else 1
     return start + repeats * pace, repeats, min(used, repeats * REPEAT_BYTES)
 
@@ -55,12 +56,12 @@ def gm_traffic(region: Region, rows: int) -> int:
 
     The documented granules are 128, 256 and 512 bytes. We take the smallest that would hold the row.
     """
-    if region.scattered is None:
+    if region.layout is None:
         length = region.stop - region.start
         granule = _granule(length)
         return (-(-region.stop // granule) - region.start // granule) * granule if length else 0
     row_lanes = max(1, region.lanes // max(1, rows))
-    starts, length = region.scattered[::row_lanes], row_lanes * region.dtype.itemsize
+    starts, length = region.start + region.layout.offsets[::row_lanes], row_lanes * region.dtype.itemsize
     granule = _granule(length)
     return int((-(-(starts + length) // granule) - starts // granule).sum()) * granule
 

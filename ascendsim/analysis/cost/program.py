@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from ...device.chip import CACHE_LINE_BYTES, Pipe
 from ...device.trace import CoreTotals, Instruction
-from .prices import GM_LATENCY, LOOP_PASS, SCALAR_ACCESS, gm_traffic, vector_work
+from .prices import GM_LATENCY, ISSUE, LOOP_PASS, SCALAR_ACCESS, gm_traffic, vector_work
 from .schedule import MTE2, SCALAR, VECTOR, Program, Step
 
 
@@ -38,7 +38,7 @@ class Block:
         count, accesses, last_access = sum(self._issued), steps[SCALAR], self.issue_cycles
         for instruction in stretch:
             count += 1
-            self.issue_cycles = count + instruction.scalar_ops + LOOP_PASS * instruction.loop_passes
+            self.issue_cycles = ISSUE * count + instruction.scalar_ops + LOOP_PASS * instruction.loop_passes
             pipe, (_, mte2, vector, mte3) = instruction.pipe, instruction.after
             if instruction.phase:  # what came before a sync_all has finished
                 mte2, vector, mte3 = (
@@ -53,7 +53,7 @@ class Block:
                 last_access = self.issue_cycles
         self._issued = [before + len(new) for before, new in zip(self._issued, steps, strict=True)]
         if totals:  # an empty step stands for the scalar work after the last instruction
-            self.issue_cycles = count + totals.scalar_ops + LOOP_PASS * totals.loop_passes
+            self.issue_cycles = ISSUE * count + totals.scalar_ops + LOOP_PASS * totals.loop_passes
             accesses.append((len(accesses), 0, 0, 0, self.issue_cycles - last_access, 0))
         return tuple(map(tuple, steps)), places
 
