@@ -4,7 +4,7 @@ import argparse
 import io
 import sys
 from collections.abc import Sequence
-from importlib import import_module, metadata, util
+from importlib import import_module, metadata
 
 from ascendsim.commands import CommandError
 
@@ -22,8 +22,7 @@ def build_parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"ascendsim {metadata.version('ascendsim')}")
     subparsers = parser.add_subparsers(title="commands", dest="command", metavar="COMMAND")
     for name in COMMANDS:
-        if util.find_spec(f"ascendsim.commands.{name}"):
-            import_module(f"ascendsim.commands.{name}").add_parser(subparsers)
+        import_module(f"ascendsim.commands.{name}").add_parser(subparsers)
     return parser
 
 

@@ -31,7 +31,7 @@ def add_parser(subparsers: argparse._SubParsersAction) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    folder = args.folder.expanduser()
+    folder = args.folder.expanduser().resolve()
     copied = copy_course(folder, solutions=not args.no_solutions)
     print(f"Copied {count(copied.new)} into {folder}.")
     if copied.same:
