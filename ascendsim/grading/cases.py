@@ -100,6 +100,8 @@ def unwritten(values: Array) -> Array:
 
 def describe(value: Any) -> str:
     """A short form of an argument or a result."""
+    if isinstance(value, Out):
+        return describe(value.body(value.allocate())) + (f" and {value.guard} to leave alone" if value.guard else "")
     if isinstance(value, np.ndarray) and value.ndim:
         return f"{as_dtype(value.dtype)}[{', '.join(map(str, value.shape))}]"
     if isinstance(value, np.ndarray | np.generic):

@@ -119,7 +119,7 @@ def _stop(error: BaseException, task: Task) -> Stop:
     if isinstance(error, NotAttempted):
         return Stop(status="not_attempted", message=str(error), where=where, source=source)
     if isinstance(error, TimeLimit):
-        message = f"It was stopped after {task.seconds:g} seconds of processor time. Does a loop never end?"
+        message = f"It was stopped after {task.seconds:g} s of processor time. Does a loop never end?"
         return Stop(status="timeout", message=message, where=where, source=source)
     return Stop(status="error", message=f"{type(error).__name__}: {error}"[:1000], where=where, source=source)
 

@@ -77,7 +77,7 @@ class Exercise:
     settings: Mapping[str, str] = field(default_factory=dict)
     points: int = 1
     name: str = ""
-    max_steps: int = 100_000
+    max_steps: int = 40_000
     seconds: float = 15.0
 
     def __post_init__(self) -> None:

@@ -10,7 +10,7 @@ from ..numerics.rounding import Array
 from .cases import describe, unwritten
 from .judge import CaseResult, Verdict
 from .panel import AMBER, BLUE, GREEN, GREY, PURPLE, RED, Panel
-from .values import Comparison
+from .values import Comparison, numeral
 
 __all__ = ["feedback"]
 
@@ -32,11 +32,12 @@ def feedback(verdict: Verdict) -> Panel:
     failed = sum(bool(result.problems) for result in verdict.results)
     tally = "stopped" if verdict.status == "timeout" else f"failed {failed} of {cases} cases" if cases > 1 else "failed"
     panel = Panel(f"{exercise.id}: {tally}", RED)
-    if arguments := ", ".join(f"{name} = {describe(value)}" for name, value in failure.case.arguments().items()):
+    given = failure.case.arguments() | failure.case.outputs
+    if arguments := ", ".join(f"{name} = {describe(value)}" for name, value in given.items()):
         label = failure.case.label
         panel.say(f"{label} (`{arguments}`)" if label else f"`{arguments}`", "Smallest failing case")
     for problem in failure.problems[:SHOWN_PROBLEMS]:
-        lesson = f" See lesson {CODES[problem.code].lesson}." if problem.code in CODES else ""
+        lesson = f" See lesson {CODES[problem.code].lesson}." if problem.code in CODES and problem.where else ""
         panel.say(problem.message + lesson, problem.code)
         if problem.source:
             panel.quote(problem.source, f"In {problem.where}")
@@ -58,7 +59,7 @@ def _show_difference(panel: Panel, failure: CaseResult, comparison: Comparison) 
         rows = [["", *inputs, "yours", "right"]]
         for index in comparison.wrong[:SHOWN_ELEMENTS]:
             name, got, expected = comparison.element(index)
-            rows.append([name, *(f"{float(value.flat[index]):.10g}" for value in inputs.values()), got, expected])
+            rows.append([name, *(numeral(value.flat[index], value) for value in inputs.values()), got, expected])
         # The right value of a prediction is the answer itself.
         panel.table(rows if is_output else [row[:-1] for row in rows])
     panel.say(comparison.tolerance.reason, "Tolerance")

@@ -151,7 +151,7 @@ def _comparisons(
 def _mismatch(comparison: Comparison, output: Out | None) -> Problem:
     wrong, values = comparison.wrong, comparison.got.ravel()[comparison.wrong]
     name, got, expected = comparison.element(wrong[0])
-    extent = f" {wrong.size} of {comparison.got.size} elements are wrong." if comparison.got.size > 1 else ""
+    extent = f" Wrong elements: {wrong.size} of {comparison.got.size}." if comparison.got.size > 1 else ""
     if output is None:  # for a prediction, the right value is the answer itself
         return Problem("values", f"{name} is {got}, which is not right.{extent}")
     if output.fill is None and unwritten(values)[0]:

@@ -40,7 +40,7 @@ def check(exercise: str | Exercise, answer: Any, *, seed: int = 0) -> None:
     if not verdict.failure and isinstance(answer, asc.Kernel):
         with suppress(Exception):  # it is only advice, and must never cost a pass
             for item in asc.portability(answer)[:3]:
-                report.say(f"`{item.text}`. {item.message}", f"For real pyasc, line {item.line}")
+                report.say(item.message, f"On real hardware ({item.function}, line {item.line})")
     report.show()
     if verdict.status != "not_attempted":
         record.remember(name, "tried" if verdict.failure else "passed")

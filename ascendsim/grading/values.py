@@ -32,8 +32,15 @@ class Comparison:
     def element(self, index: int) -> tuple[str, str, str]:
         """The name, value and right value of the element at a flat index."""
         position = ", ".join(map(str, np.unravel_index(index, self.got.shape)))
-        got, expected = (f"{float(array.flat[index]):.10g}" for array in (self.got, self.expected))
+        got, expected = (numeral(array.flat[index], self.got) for array in (self.got, self.expected))
         return f"{self.name}[{position}]" if position else self.name, got, expected
+
+
+def numeral(value: Any, beside: Array) -> str:
+    """With enough digits to tell apart neighbouring values of that array's type."""
+    if isinstance(value, np.integer):
+        return str(value)
+    return f"{float(value):.{6 if beside.itemsize <= 2 else 10}g}"
 
 
 def compare(name: str, got: Array, expected: Any, tolerance: Tolerance, case: Case) -> Comparison:

@@ -7,8 +7,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from ascendsim.grading import Limits, Tolerance
-from tests.course import standards
+from ascendsim.grading import Limits, Tolerance, catalogue
+from tests.course import harness, standards
 from tests.course.harness import STARTER, Edit, Lesson, Wrong
 from tests.grading.examples import BLOCKS, manual, without_calls
 
@@ -77,6 +77,15 @@ def test_a_weak_wrong_answer_is_caught(lesson, extra, message):
     lesson.answers["double"] = SimpleNamespace(wrong=[*known, extra(known[0])])
     with pytest.raises(AssertionError, match=message):
         standards.wrong_answers_fail(lesson, replace(manual().DOUBLE, tolerance=Tolerance("why", relative=0.01)), 0)
+
+
+def test_every_solution_is_yielded(lesson, monkeypatch):
+    monkeypatch.setattr(harness, "material_root", lambda: lesson.root)
+    monkeypatch.setattr(catalogue, "lessons", lambda: ["toy"])
+    monkeypatch.setattr(catalogue, "exercises_of", lambda name: [manual().DOUBLE])
+    ((name, exercise, answer),) = harness.solution_answers()
+    assert (name, exercise.id) == ("toy", "double")
+    assert ADD in inspect.getsource(answer.fn)
 
 
 def test_a_starter_that_passes_is_caught(lesson):

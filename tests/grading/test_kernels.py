@@ -160,6 +160,28 @@ def test_a_result_passed_in_as_a_scalar_fails():
     assert "No instruction leads" in assess(exercise, lambda x, z: smuggle[1](x, z, 1, float(2 * x[0]))).reason
 
 
+@asc.jit
+def atomic_total(x, z, n):
+    x_gm, z_gm = asc.GlobalTensor(), asc.GlobalTensor()
+    x_gm.set_global_buffer(x + asc.get_block_idx() * n)
+    z_gm.set_global_buffer(z)
+    src, tmp, dst = (asc.LocalTensorAuto(asc.float32, 256) for _ in "abc")
+    asc.data_copy(src, x_gm, n)
+    asc.reduce_sum(src, src, tmp, n)
+    asc.duplicate(dst, src.get_value(0), 8)
+    asc.set_atomic_add(asc.float32)
+    asc.data_copy_pad(z_gm, dst, asc.DataCopyExtParams(1, 4))
+    asc.set_atomic_none()
+
+
+def test_a_result_that_goes_through_a_scalar_and_an_atomic_add_is_honest():
+    case = Case(x=np.arange(1024, dtype=np.float32), z=Out(1, asc.float32, fill=0), n=256, cores=4)
+    exercise = replace(
+        manual().DOUBLE, cases=lambda rng: [case], reference=lambda x: x.sum(), limits=Limits(min_cores=4)
+    )
+    assert assess(exercise, atomic_total).reason == ""
+
+
 def test_a_workspace_and_a_cleared_output_are_honest():
     def answer(x, z):
         workspace, z[:] = np.empty(x.size + 3, asc.half), 0

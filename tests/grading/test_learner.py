@@ -52,6 +52,11 @@ def test_a_learners_text_stays_text():
     assert "<script" not in html and html.count("&lt;script&gt;") == 4
 
 
+def test_portability_is_only_advice(capsys):
+    check(manual().DOUBLE, edited("double", "tile, tile, tile, n)", "tile, tile, tile, min(n, 4096))"))
+    assert "On real hardware (double, line 8)" in capsys.readouterr().out
+
+
 def test_hints_come_one_at_a_time(capsys):
     counts = []
     for _ in range(4):

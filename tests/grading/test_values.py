@@ -111,7 +111,7 @@ def test_a_python_loop_is_stopped_once(answer):
     threads = threading.active_count()
     verdict = assess(function_exercise(seconds=0.1, cases=lambda rng: [Case(n=1), Case(n=2)]), answer)
     assert (verdict.status, len(verdict.results)) == ("timeout", 1)
-    assert "0.1 seconds" in verdict.reason and f"{answer.__name__}, line" in verdict.reason
+    assert "0.1 s of" in verdict.reason and f"{answer.__name__}, line" in verdict.reason
     assert len(verdict.failure.outcome.printed) <= 4000
     assert threading.active_count() <= threads
 
