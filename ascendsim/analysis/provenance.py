@@ -104,13 +104,11 @@ def _step_back(trace: Trace, link: Link) -> Link | None:
         badness = _badness(source)[lanes]
         best = int(np.where(badness == own, np.iinfo(np.int64).max, badness).argmax())
         candidates.append((badness[best] == own, int(badness[best]), source, int(lanes[best])))
-    exact, worst, source, source_lane = (
-        max(candidates, key=lambda each: each[:2]) if candidates else (False, 0, None, 0)
-    )
-    if at.scalar_mark and not exact:
+    if at.scalar_mark and not any(carries_the_mark for carries_the_mark, *_ in candidates):
         return _reader(trace, at)
-    if not worst or source is None:
+    if not any(worst for _, worst, *_ in candidates):
         return None
+    *_, source, source_lane = max(candidates, key=lambda each: each[:2])
     earlier = _writer(trace, at.index, at.core, source.home, int(source.addresses()[source_lane]))
     if earlier and earlier.value is not None and not _badness(earlier.instruction.regions[0])[earlier.lane]:
         return None  # a stale tile: what was written there was sound

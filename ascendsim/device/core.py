@@ -171,7 +171,7 @@ def _by_lane(by_byte: Array) -> Array:
     return by_byte if by_byte.ndim == 1 else reduce(np.maximum, by_byte.T)
 
 
-def _describe_junk(role: str, buffer: Buffer, value: Any) -> str:
+def _describe_junk(role: str, buffer: Any, value: Any) -> str:
     return (
         f"Nothing valid has been written to this lane of {role} since `{buffer.name}` was allocated, so it holds junk "
         f"or part of an earlier tile ({show(value)}). A device would use whatever is there."

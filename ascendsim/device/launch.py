@@ -22,7 +22,7 @@ class Launch:
         self, trace: Trace, memories: list[GlobalMemory], *, auto_sync: bool, insert_sync: bool | None
     ) -> None:
         self.trace = trace
-        self.memories = {memory.array: memory for memory in memories}
+        self.memories: dict[Any, GlobalMemory] = {memory.array: memory for memory in memories}
         self.report = Report(raises=trace.settings.faults == "raise")
         self.saturate = trace.settings.overflow == "saturate"
         self.auto_sync = auto_sync  # the C++ compiler orders vector instructions, and the scalar pipe with the rest

@@ -104,7 +104,8 @@ class Alu:
                 describe = partial(describe_integer, primitive.text, self.dtype)
                 taint = Taint.OVERFLOW if saturate else Taint.INT_WRAP
                 marks = self.core.mark(taint, self.instruction, wrapped, marks, describe, values, *inputs)
-        return Lanes(values, marks, operands[0].formats)  # integer work on a float's bits leaves it that float
+        # Integer work on a float's bits leaves them that float's bits.
+        return Lanes(values, marks, operands[-1].formats if operands[0].formats is None else operands[0].formats)
 
     @property
     def saturates(self) -> bool:

@@ -20,7 +20,7 @@ from .operands import FLOATS, bind, check_dtypes, check_local, field
 from .tensors import LocalTensor
 from .vector import DENSE, NO_SCALAR, extent, read_strides, scalar_lanes, source_regions, width_of
 
-_TESTS = {
+_TESTS: dict[CMPMODE, Any] = {
     CMPMODE.LT: np.less,
     CMPMODE.GT: np.greater,
     CMPMODE.EQ: np.equal,

@@ -37,7 +37,7 @@ class Grid:
 class Fold(NamedTuple):
     values: Array
     marks: Array | None
-    index: Array  # where in its row a max or min was found
+    position: Array  # where in its row a max or min was found
 
 
 def fold(alu: Alu, kind: str, grid: Grid, in_sequence: bool) -> Fold:

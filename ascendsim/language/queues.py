@@ -266,4 +266,4 @@ def get_tpipe_ptr() -> TPipe:
     core = this_core()
     if core.allocations.pipe is None:
         core.stop("queue-misuse", "This kernel has no TPipe yet.")
-    return core.allocations.pipe  # type: ignore[no-any-return]
+    return core.allocations.pipe

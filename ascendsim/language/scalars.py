@@ -308,7 +308,7 @@ def integer(value: Any, name: str) -> int:
     if type(value) is int:
         return value
     if type(value) is Scalar and not value.dtype.precision:
-        return value.value  # type: ignore[no-any-return]
+        return value.value
     try:
         return operator.index(value)
     except TypeError:

@@ -69,7 +69,11 @@ def convert(values: ArrayLike, dtype: DataType, mode: RoundMode = RoundMode.CAST
         if mode <= RoundMode.CAST_RINT:
             return wide.astype(dtype.dtype)
         rounded = round_significand(wide, dtype, mode)
-        to_inf = {RoundMode.CAST_ROUND: True, RoundMode.CAST_CEIL: wide > 0, RoundMode.CAST_FLOOR: wide < 0}
+        to_inf: dict[RoundMode, Any] = {
+            RoundMode.CAST_ROUND: True,
+            RoundMode.CAST_CEIL: wide > 0,
+            RoundMode.CAST_FLOOR: wide < 0,
+        }
         stops = np.isfinite(wide) & np.logical_not(to_inf.get(mode, False))
         return np.where(stops, np.clip(rounded, dtype.min, dtype.max), rounded).astype(dtype.dtype)
 

@@ -1,0 +1,16 @@
+from tests.kernels import alarms, blamed_line, launch
+
+
+def both(kernel, code, output, *inputs, cores=1):
+    """Run a kernel with `fixed` false and true, and give the two outputs.
+
+    The wrong one's first finding must be `code`, at the line marked as blamed. The right one must raise no alarm.
+    """
+    wrong, right = output.copy(), output.copy()
+    run = launch(kernel, wrong, *inputs, False, cores=cores)
+    if code:
+        assert [(each.code, each.line) for each in run.findings[:1]] == [(code, blamed_line(kernel))], run
+    run = launch(kernel, right, *inputs, True, cores=cores)
+    assert run.trace.finished, run
+    assert not alarms(run), run
+    return wrong, right
