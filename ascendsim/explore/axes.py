@@ -24,7 +24,9 @@ def figure(value: Any, digits: int = 6) -> str:
 
 
 def percent(share: float) -> str:
-    return f"{figure(100 * share, 2)}%" if share == 0 or 1e-5 <= share < 100 else f"a share of {figure(share, 2)}"
+    return (
+        np.format_float_positional(100 * share, 2, fractional=False, trim="-") + "%" if share < 100 else "over 10,000%"
+    )
 
 
 def count(number: int, noun: str) -> str:
@@ -95,7 +97,7 @@ def x_axis(picture: Picture, x: Scale, top: float, bottom: float, label: str = "
 
 
 def y_axis(picture: Picture, x: Scale, y: Scale, heading: str) -> None:
-    ticks = y.ticks(26)
+    ticks = y.ticks(20 if y.log else 26)
     picture.lines(([(x.start, pixel), (x.stop, pixel)] for pixel, _ in ticks), "rule", 0.6)
     for pixel, words in ticks:
         picture.text(x.start - 7, pixel, words, "muted", 11, "end")
@@ -115,9 +117,10 @@ def curve(picture: Picture, x: Scale, y: Scale, xs: Array, ys: Array, style: Lin
     picture.lines(paths, style.colour, style.width, style.dash)
     alone = [point for path in paths if len(path) == 1 or len(ys) <= 24 for point in path]
     picture.dots(alone, style.colour, style.width + 4)
-    _, spaced = np.unique(x(xs[~finite]) // 14, return_index=True)
+    pixels = x(xs[~finite])
+    _, spaced = np.unique((pixels - pixels[:1]) // 14, return_index=True)
     edges = np.where(ys[~finite][spaced] < 0, y.start, y.stop)
-    picture.crosses(zip(x(xs[~finite][spaced]), edges, strict=True))
+    picture.crosses(zip(pixels[spaced], edges, strict=True))
 
 
 def _extremes(values: Array) -> Sequence[int] | Array:

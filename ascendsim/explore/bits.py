@@ -98,9 +98,9 @@ def draw_number_line(picture: Picture, y: float, asked: float, kept: float, dtyp
         )
     if math.isnan(asked):
         return
-    side = "start" if x(asked) < 120 else "end" if x(asked) > RIGHT - 120 else "middle"
+    anchor = "start" if x(asked) < 120 else "end" if x(asked) > RIGHT - 120 else "middle"
     far = "" if x.low <= asked <= x.high else " (far off)"
-    picture.text(x(asked), y - 40, f"exact: {digits_of(asked)}{far}", "ink", 12, side)
+    picture.text(x(asked), y - 40, f"exact: {digits_of(asked)}{far}", "ink", 12, anchor)
     picture.lines([[(x(asked), y - 28), (x(asked), y)]], "ink", 1.2, (2, 2))
     picture.lines([[(x(asked), y - 28), (x(kept), y)]], "blue", 2)
     picture.dots([(x(asked), y - 28)], "ink", 6)
@@ -117,17 +117,17 @@ class NumberControl(Control):
     def __init__(self, value: float, dtype: Control) -> None:
         self.name, self.choices, self._dtype, self._showing = "value", [], dtype, False
         self._text = Control("value", widgets.Text(continuous_update=False)).widget
-        self._slider = Control("magnitude", (-26 * STOPS_PER_DOUBLING, 26 * STOPS_PER_DOUBLING)).widget
-        self._slider.readout = False
+        self._magnitude = Control("magnitude", (-26 * STOPS_PER_DOUBLING, 26 * STOPS_PER_DOUBLING)).widget
+        self._magnitude.readout = False
         self._bits = [
             widgets.Button(layout={"width": "20px", "padding": "0", "margin": "1px"}) for _ in range(MAX_BITS)
         ]
         label = widgets.Label("flip a bit", layout={"width": "104px", "justify_content": "center", "display": "flex"})
-        parts = [self._text, self._slider, widgets.HBox([label, *self._bits])]
+        parts = [self._text, self._magnitude, widgets.HBox([label, *self._bits])]
         self.widget = _ValueBox(parts, layout={"flex_flow": "row wrap", "width": "100%"})
         self.widget.description, self.widget.value = "value", self.position(value)
         self._text.observe(self._typed, "value")
-        self._slider.observe(self._slid, "value")
+        self._magnitude.observe(self._slid, "value")
         for button in self._bits:
             button.on_click(self._flipped)
         for source in (self.widget, dtype.widget):
@@ -161,7 +161,7 @@ class NumberControl(Control):
         dtype, self._showing = self._dtype.value, True
         self._text.value = repr(self.value).removesuffix(".0")
         if 0 < abs(self.value) < math.inf:
-            self._slider.value = round(STOPS_PER_DOUBLING * math.log2(abs(self.value)))
+            self._magnitude.value = round(STOPS_PER_DOUBLING * math.log2(abs(self.value)))
         bits = bits_of(stored(self.value, dtype), dtype)
         names = [name for name, width, _ in fields(dtype) for _ in range(width)]
         for index, button in enumerate(self._bits):

@@ -77,7 +77,9 @@ class Control:
                 return widgets.SelectionSlider(options=options)
             if len(listed) > 4 or len("".join(self.labels)) > BUTTON_LETTERS - 5 * len(listed):
                 return widgets.Dropdown(options=options)
-            return widgets.ToggleButtons(options=options, style={"button_width": "auto"}).add_class("widget-inline-hbox")
+            return widgets.ToggleButtons(options=options, style={"button_width": "auto"}).add_class(
+                "widget-inline-hbox"
+            )
         raise TypeError(
             f"The control {self.name}={spec!r} must be (low, high), (low, high, step), a list or dict of choices, "
             "True or False."

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..numerics.dtypes import DataType, as_dtype, bfloat16, float32, half, int8, int32
+from ..language.casts import MODES
+from ..numerics.dtypes import DataType, as_dtype, bfloat16, float32, half, int8, int16, int32
 from ..numerics.rounding import Array, RoundMode, convert, spacing
 from ..numerics.summation import running_sum
 from .axes import Scale, count, figure, percent, x_axis
@@ -98,7 +99,7 @@ def cast(value: float = 3.14, source: Any = float32, target: Any = half, mode: A
     def draw(picture: Picture, values: dict[str, Any]) -> Verdict:
         source, target, mode = values["source"], values["target"], values["mode"]
         before = convert(values["value"], source)
-        after = convert(before, target, mode)
+        after, offered = convert(before, target, mode), MODES.get(source, {}).get(target, ())
         picture.heading(TOP + 6, f"Before, in {source}: {reading(before, source)}")
         draw_bits(picture, TOP + 20, before, source)
         picture.heading(TOP + 88, f"After Cast to {target}: {reading(after, target)}")
@@ -109,20 +110,21 @@ def cast(value: float = 3.14, source: Any = float32, target: Any = half, mode: A
             x = MARGIN + 116 * column
             picture.box(x, TOP + 280, 112, 42, "pale blue" if other is mode else "panel")
             picture.text(x + 56, TOP + 292, other.name, "muted", 11, "middle", bold=other is mode)
-            picture.text(
-                x + 56, TOP + 310, digits_of(convert(before, target, other)), anchor="middle", bold=other is mode
-            )
+            result = digits_of(convert(before, target, other)) if other in offered else "not on A2"
+            picture.text(x + 56, TOP + 310, result, "ink" if other in offered else "muted", 12, "middle")
         filled = np.resize(before, max(target.itemsize // source.itemsize, 1))
-        read_as = ", ".join(figure(lane) for lane in filled.view(target.dtype))
+        read_as = ";  ".join(figure(lane) for lane in filled.view(target.dtype))
         lanes = "The same bits" if len(filled) == 1 else f"{len(filled)} such lanes"
         picture.heading(TOP + 344, f"{lanes}, reinterpreted as {target} with no Cast: {read_as}")
         picture.height = TOP + 350
         fate = _fate(float(before), float(after), target)
         how = "saturates at" if target.is_int() and fate.level == "bad" else "gives"
         sentence = f"{mode.name} from {source} to {target} takes {digits_of(before)} and {how} {digits_of(after)}."
-        return Verdict(fate.level, sentence, "This is the arithmetic alone: A2 lacks some of these pairs and modes.")
+        if mode not in offered:
+            return Verdict("doubt", f"A2 has no such Cast; as arithmetic alone, {sentence}")
+        return Verdict(fate.level, sentence)
 
-    types = (*FLOATS, int8, int32)
+    types = (*FLOATS, int8, int16, int32)
     sources, targets = _dtype_control("source", types, source), _dtype_control("target", types, target)
     return Explorer(draw, [NumberControl(value, sources), sources, targets, Control("mode", list(RoundMode), mode)])
 
@@ -192,7 +194,9 @@ def _draw_histogram(picture: Picture, magnitudes: Array, dtype: DataType) -> Non
         heights = 116 * np.log1p(counts) / np.log1p(max(fitting.max(), beyond.max(), 1))
         picture.boxes([(left, floor - h, bar - 0.6, h) for left, h in zip(edges, heights, strict=False) if h], paint)
     limits = (x(dtype.smallest_subnormal), x(dtype.max))
-    picture.lines(([(limit, TOP + 22), (limit, TOP + 222)] for limit in limits if x.start < limit < x.stop), "ink", 1, (3, 3))
+    picture.lines(
+        ([(limit, TOP + 22), (limit, TOP + 222)] for limit in limits if x.start < limit < x.stop), "ink", 1, (3, 3)
+    )
     for row, entry in enumerate(keys.items()):
         picture.legend(TOP + 36 + 20 * row, dict([entry]), x.stop + 10)
     if magnitudes.size:

@@ -1,6 +1,7 @@
 """The frame that all explorers share: controls, a verdict of one sentence, and a picture."""
 
 import inspect
+import sysconfig
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -137,9 +138,8 @@ class Explorer:
 
 
 def _apology(error: Exception) -> Verdict:
-    package = str(Path(__file__).parents[1])
-    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if not frame.filename.startswith(package)]
-    frames = [frame for frame in frames if "site-packages" not in frame.filename]
+    libraries = (str(Path(__file__).parents[1]), *map(sysconfig.get_path, ("stdlib", "purelib")))
+    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if not frame.filename.startswith(libraries)]
     where = f"It arose in {frames[-1].name}, line {frames[-1].lineno}: {frames[-1].line}. " if frames else ""
     sentence = f"These settings raised {type(error).__name__}: {error}".rstrip(".: ") + "."
     return Verdict("bad", sentence, where + "Move a control to try again.")

@@ -1,164 +1,201 @@
 """The lanes of a tile, in 32-byte blocks and 256-byte repeats."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ..device.chip import BLOCK_BYTES, REPEAT_BLOCKS, REPEAT_BYTES, Pipe
+from ..device.findings import Finding
 from ..device.marks import Taint, taints
 from ..device.trace import Buffer, Instruction, Region
+from ..numerics.dtypes import DataType
 from ..numerics.rounding import Array
 from .axes import count, stretches
 from .frame import TOP, Verdict
 from .launches import Outcome
 from .picture import MARGIN, RIGHT, Paint, Picture, shorten
+from .tiling_view import NEVER, cover_of
 
 BYTE_WIDTH, CELL = 3, 16
-LEFT = RIGHT - REPEAT_BYTES * BYTE_WIDTH
+BLOCK_WIDTH = BLOCK_BYTES * BYTE_WIDTH
+LEFT = RIGHT - REPEAT_BLOCKS * BLOCK_WIDTH
 MAX_PANELS = 7
 STATES = {
-    "not touched, or masked off": Paint("rule"),
+    "idle or masked off": Paint("rule"),
     "live": Paint("blue"),
     "padding": Paint("green", "-"),
     "junk": Paint("amber", "/"),
     "inf or NaN": Paint("purple", "."),
+    "never written": Paint("ink"),
     "out of bounds": Paint("red", "x"),
 }
-IDLE, LIVE, PADDING, JUNK, NOT_FINITE, OUTSIDE = range(len(STATES))
+IDLE, LIVE, PADDING, JUNK, NOT_FINITE, UNWRITTEN, OUTSIDE = range(len(STATES))
 NOTHING = -1  # beyond the buffer, and left alone
 
 
+class Panel(NamedTuple):
+    """Some lanes of one buffer or array."""
+
+    title: str
+    dtype: DataType
+    size: int  # how many lanes the buffer or array holds
+    indices: Array
+    states: Array
+    repeats: Array | None = None  # the repeat that touches each lane, on the vector pipe
+
+
 def draw_lanes(picture: Picture, outcome: Outcome, op: str | None) -> Verdict:
-    journey = _last_tile(outcome, op)
-    if op and not journey and not outcome.fault:
+    core, journey = _journey(outcome, op)
+    fault = outcome.fault
+    if op and not journey and not fault:
         ops = ", ".join(dict.fromkeys(each.op for each in outcome.trace.instructions))
         return Verdict("plain", f"This launch has no {op} instruction; it has {ops or 'none at all'}.")
-    faulty = {(finding.site, finding.core) for finding in outcome.run.errors + outcome.run.warnings}
-    panels = [
-        (each, region) for each in journey for region in _operands(each, bool(op), (each.site, each.core) in faulty)
-    ]
-    by_interest = sorted(panels, key=lambda panel: ((panel[0].site, panel[0].core) not in faulty, panel[1].in_ub))
-    panels = [panel for panel in panels if panel in by_interest[:MAX_PANELS]]
-
-    picture.legend(TOP + 6, dict(STATES))
+    picture.legend(TOP + 6, STATES)
     for block in range(REPEAT_BLOCKS):
-        picture.text(LEFT + (block + 0.5) * BLOCK_BYTES * BYTE_WIDTH, TOP + 30, f"block {block}", "muted", 11, "middle")
+        picture.text(LEFT + (block + 0.5) * BLOCK_WIDTH, TOP + 30, f"block {block}", "muted", 11, "middle")
     picture.text(LEFT - 6, TOP + 30, "index", "muted", 11, "end")
-    top, rows = TOP + 44.0, 4 if op else 2
-    for instruction, region in panels:
-        at_fault = bool(outcome.fault and outcome.fault.site == instruction.site)
-        _draw_title(picture, top + 6, instruction, region, at_fault)
-        top = _draw_rows(picture, top + 18, instruction, region, rows, numbered=bool(op)) + 10
-    core = f"Core {journey[0].core}. " if journey else ""
-    note = f"{core}A cell is one lane, a block 32 bytes, and a row 256 bytes: the size of one repeat."
+    top = TOP + 44.0
+    for each in journey:
+        at_fault = bool(fault and fault.site == each.site)
+        if isinstance(each, Finding):
+            picture.text(MARGIN, top + 6, f"▶ Line {each.line}: touches no lane at all ({each.code})", "red", bold=True)
+            top += 26
+            continue
+        for region in _operands(each, every=bool(op) or (at_fault and each.pipe == Pipe.MTE2)):
+            top = _draw_panel(picture, top, _panel(each, region), at_fault, detailed=bool(op))
+    if not op and (gaps := _gaps(outcome)):
+        top = _draw_panel(picture, top, gaps, at_fault=False, detailed=False)
+    note = f"Core {core}. A cell is one lane, a block 32 bytes, and a row 256 bytes: the size of one repeat."
     picture.text(MARGIN, top + 4, note + " r0, r1… are the repeats that touch a block." * bool(op), "muted", 11)
     picture.height = top + 10
     return outcome.verdict
 
 
-def _last_tile(outcome: Outcome, op: str | None) -> list[Instruction]:
-    """The latest run of each line, up to the store of the tile that went wrong, or else of the last tile."""
-    instructions, fault = outcome.trace.instructions, outcome.fault
-    if not instructions:
-        return []
-    stores = [each for each in instructions if each.dst and not each.dst.in_ub]
-    if fault:
-        anchor = instructions[min(fault.step, len(instructions) - 1)]
-        end = next((each for each in stores if each.index >= anchor.index and each.core == anchor.core), anchor)
-    else:
-        anchor = end = max(reversed(stores), key=lambda each: each.regions[0].stop, default=instructions[-1])
-    latest = {each.site: each for each in instructions[: end.index + 1] if each.core == end.core} | {
-        anchor.site: anchor
-    }
-    journey = sorted(latest.values(), key=lambda each: each.index)
+def _journey(outcome: Outcome, op: str | None) -> tuple[int, list[Instruction | Finding]]:
+    """A core, and each line's instruction for one tile there: the tile of the fault, or else the last one stored."""
+    instructions = outcome.trace.instructions
+    stores = [each for each in instructions if each.dst and not each.dst.in_ub] or instructions[-1:]
+    anchor = outcome.fault or max(reversed(stores), key=lambda each: each.regions[0].stop, default=None)
+    if not anchor:
+        return 0, []
+
+    def nearness(each: Instruction) -> list[bool]:
+        return [own == anchors for own, anchors in zip(each.passes, anchor.passes, strict=False)]
+
+    on_core = [each for each in instructions if each.core == anchor.core]
+    nearest = {each.site: each for each in sorted(on_core, key=nearness)}
+    if isinstance(anchor, Finding):
+        nearest |= {each.site: each for each in instructions[anchor.step : anchor.step + 1] if each.site == anchor.site}
+    tile = [each for each in nearest.values() if all(nearness(each)[:1])]
     if op:
-        matching = [each for each in journey if each.op == op] or [each for each in instructions if each.op == op]
-        return [anchor] if fault and anchor.op == op else matching[-1:]
-    return journey
+        matching = [each for each in tile if each.op == op] or [each for each in instructions if each.op == op]
+        chosen = max(matching, key=lambda each: (each.site == anchor.site, each.index), default=None)
+        return (chosen.core, [chosen]) if chosen else (anchor.core, [])
+    tile.sort(key=lambda each: (each.site != anchor.site, each.pipe == Pipe.VECTOR, "reduce" not in each.op))
+    # A call that was refused, or that moved nothing, left a finding but no instruction.
+    silent = [
+        finding
+        for finding in outcome.run.errors
+        if finding.code != "queue-misuse"
+        and (finding.core, finding.passes) == (anchor.core, anchor.passes)
+        and all(each.site != finding.site for each in tile)
+    ]
+    journey: list[Instruction | Finding] = [*silent, *tile[:MAX_PANELS]]
+    return anchor.core, sorted(journey, key=lambda each: each.step if isinstance(each, Finding) else each.index)
 
 
-def _operands(instruction: Instruction, every: bool, faulty: bool) -> list[Region]:
-    """Usually the result tells the story. Of a reduction it is the input, and of a faulty load both sides."""
-    if every or (faulty and instruction.pipe == Pipe.MTE2):
+def _operands(instruction: Instruction, every: bool) -> list[Region]:
+    """Usually the result tells the story, but of a reduction the input does."""
+    if every:
         return [*instruction.sources, *([instruction.dst] if instruction.dst else [])]
     return [instruction.sources[0] if "reduce" in instruction.op else instruction.regions[0]]
 
 
-def _bounds(region: Region) -> tuple[int, int]:
-    """Where the operand's buffer or array starts, and how many lanes it holds."""
-    home = region.home
+def _panel(instruction: Instruction, region: Region) -> Panel:
+    home, itemsize = region.home, region.dtype.itemsize
     start, stop = (home.start, home.stop) if isinstance(home, Buffer) else (0, home.nbytes)
-    return start, (stop - start) // region.dtype.itemsize
-
-
-def _states(region: Region) -> tuple[Array, Array]:
-    """The index of each lane in its buffer or array, and its state."""
-    start, size = _bounds(region)
-    indices = (region.addresses() - start) // region.dtype.itemsize
+    indices, size = (region.addresses() - start) // itemsize, (stop - start) // itemsize
     states = np.full(len(indices), LIVE)
-    if region.values is not None and len(region.values) == len(states):
+    if region.values is not None:
         states[~np.isfinite(region.values)] = NOT_FINITE
-        if region.marks is not None:
-            states[taints(region.marks) == Taint.PADDING] = PADDING
-            states[taints(region.marks) == Taint.JUNK] = JUNK
+    if region.marks is not None:
+        states[taints(region.marks) == Taint.PADDING] = PADDING
+        states[taints(region.marks) == Taint.JUNK] = JUNK
     states[(indices < 0) | (indices >= size)] = OUTSIDE
-    return indices, states
-
-
-def _draw_title(picture: Picture, y: float, instruction: Instruction, region: Region, at_fault: bool) -> None:
-    tally = np.bincount(_states(region)[1], minlength=len(STATES))
-    lanes = ", ".join(f"{number:,} {state}" for number, state in zip(tally, STATES, strict=True) if number)
-    place = f"{'UB' if region.in_ub else 'GM'} {shorten(region.home.name, 16)}"
+    repeats = None
+    if instruction.pipe == Pipe.VECTOR and instruction.op != "data_copy":
+        full = REPEAT_BYTES // max(each.dtype.itemsize for each in instruction.regions)
+        counted = instruction.form in ("count", "counter")
+        repeats = np.arange(len(indices)) // max(full if counted else len(indices) // max(instruction.repeats, 1), 1)
     verb = "writes" if region is instruction.dst else "reads"
-    words = f"{'▶ ' * at_fault}Line {instruction.site.line}: {instruction.op} {verb} {place}"
-    picture.text(MARGIN, y, words, "red" if at_fault else "ink", bold=True)
-    repeats = f" in {count(instruction.repeats, 'repeat')}" if instruction.pipe == Pipe.VECTOR else ""
-    size = f"it holds {_bounds(region)[1]:,} × {region.dtype}"
-    picture.text(RIGHT, y, f"{lanes or 'no lanes'}{repeats}; {size}", "muted", 12, "end")
+    place = f"{shorten(home.name, 22)} in {'UB' if region.in_ub else 'GM'}"
+    return Panel(
+        f"Line {instruction.site.line}: {instruction.op} {verb} {place}", region.dtype, size, indices, states, repeats
+    )
 
 
-def _draw_rows(
-    picture: Picture, top: float, instruction: Instruction, region: Region, most: int, numbered: bool
-) -> float:
-    """Draws the rows that matter most, and returns where they end."""
-    (start, size), (indices, states) = _bounds(region), _states(region)
-    per_row, width = REPEAT_BYTES // region.dtype.itemsize, region.dtype.itemsize * BYTE_WIDTH
-    rows = indices // per_row
-    touched = np.unique(rows).tolist() or [(region.start - start) // REPEAT_BYTES]
-    end = [(size - 1) // per_row] if abs((size - 1) // per_row - touched[-1]) <= 1 else []
-    odd = [int(rows[states == state][0]) for state in (OUTSIDE, JUNK, PADDING, NOT_FINITE) if (states == state).any()]
-    rest = [touched[-1], *touched[:most]] if numbered else touched[: -most - 1 : -1]
-    shown = sorted(list(dict.fromkeys([*odd[:1], *end, *rest]))[:most])
-    pitch = CELL + (14 if numbered else 3)
+def _gaps(outcome: Outcome) -> Panel | None:
+    """The output after the whole launch, if some of it was never written."""
+    if not (outcome.name and outcome.trace.finished):
+        return None
+    array = outcome.trace.arrays[outcome.name]
+    size = array.nbytes // array.dtype.itemsize
+    missing = cover_of(outcome.trace, array)[:size] == NEVER
+    if not missing.any() or (outcome.accuracy and outcome.verdict.level == "good"):
+        return None
+    return Panel(
+        f"In the end: {array.name} in GM", array.dtype, size, np.arange(size), np.where(missing, UNWRITTEN, LIVE)
+    )
+
+
+def _rows_to_show(panel: Panel, per_row: int, detailed: bool) -> list[int]:
+    """The first odd row, then the buffer's last if it is near, then the instruction's last or first rows."""
+    rows, most = panel.indices // per_row, 4 if detailed else 2
+    touched, final = np.unique(rows).tolist() or [0], (panel.size - 1) // per_row
+    odd = rows[panel.states == panel.states.max()][:1].tolist() if (panel.states > LIVE).any() else []
+    end = [final] if abs(final - touched[-1]) <= 1 else []
+    rest = [touched[-1], *touched[:most]] if detailed else touched[: -most - 1 : -1]
+    return sorted(list(dict.fromkeys([*odd, *end, *rest]))[:most])
+
+
+def _draw_panel(picture: Picture, top: float, panel: Panel, at_fault: bool, detailed: bool) -> float:
+    """Returns where it ends."""
+    tally = zip(np.bincount(panel.states, minlength=len(STATES)), STATES, strict=True)
+    lanes = ", ".join(f"{number:,} {state}" for number, state in tally if number) or "no lanes"
+    if panel.repeats is not None:
+        lanes += f" in {count(panel.repeats.max(initial=0) + 1, 'repeat')}"
+    picture.text(MARGIN, top + 6, "▶ " * at_fault + panel.title, "red" if at_fault else "ink", bold=True)
+    picture.text(RIGHT, top + 6, f"{lanes}; room for {panel.size:,} × {panel.dtype}", "muted", 12, "end")
+    per_row, pitch = REPEAT_BYTES // panel.dtype.itemsize, CELL + (14 if detailed else 3)
+    shown = _rows_to_show(panel, per_row, detailed)
     for place, row in enumerate(shown):
-        y, first = top + place * pitch, row * per_row
-        cells = np.where((row >= 0) & (first + np.arange(per_row) < size), IDLE, NOTHING)
-        cells[indices[rows == row] - first] = states[rows == row]
-        for state, paint in enumerate(STATES.values()):
-            picture.boxes([(LEFT + a * width, y, (b - a) * width, CELL) for a, b in stretches(cells == state)], paint)
-        across = [[(LEFT - 1, y + CELL / 2), (RIGHT, y + CELL / 2)]]
-        picture.lines(across, "paper", CELL, (1, width - 1))
-        picture.lines(
-            [[(LEFT - 2, y + CELL / 2), (RIGHT, y + CELL / 2)]], "paper", CELL, (3, BLOCK_BYTES * BYTE_WIDTH - 3)
-        )
-        picture.text(LEFT - 6, y + CELL / 2, f"{first:,}", "muted", 10, "end")
+        y = top + 18 + place * pitch
+        _draw_row(picture, y, panel, row * per_row, detailed)
         if place and row > shown[place - 1] + 1:
-            picture.lines([[(MARGIN, y - 1.5), (LEFT - 4, y - 1.5)]], "ink", 1.5, (2, 3))
-        if first < size <= first + per_row:
-            edge = LEFT + (size - first) * width
-            picture.lines([[(edge, y - 2), (edge, y + CELL + 2)]], "ink", 2)
-            if (cells[size - first :] == NOTHING).all() and edge < RIGHT - 30:
-                picture.text(edge + 6, y + CELL / 2, "end", "muted", 11)
-        if numbered and instruction.pipe == Pipe.VECTOR and len(indices):
-            _number_blocks(picture, y + CELL + 6, instruction, region, indices - first)
-    return top + (len(shown) if numbered else most) * pitch
+            picture.text(MARGIN - 10, y - 2, "⋮", bold=True)
+    return top + 28 + (len(shown) if detailed else 2) * pitch
 
 
-def _number_blocks(picture: Picture, y: float, instruction: Instruction, region: Region, places: Array) -> None:
-    if instruction.form in ("mask", "bits"):
-        per_repeat = max(len(places) // max(instruction.repeats, 1), 1)
-    else:
-        per_repeat = REPEAT_BYTES // max(each.dtype.itemsize for each in instruction.regions)
-    blocks = places * region.dtype.itemsize // BLOCK_BYTES
-    for block in range(REPEAT_BLOCKS):
-        if len(repeats := np.flatnonzero(blocks == block) // per_repeat):
-            label = f"r{repeats[0]}" + (f" to r{repeats[-1]}" if repeats[-1] > repeats[0] else "")
-            picture.text(LEFT + (block + 0.5) * BLOCK_BYTES * BYTE_WIDTH, y, label, "muted", 10, "middle")
+def _draw_row(picture: Picture, y: float, panel: Panel, first: int, numbered: bool) -> None:
+    per_row, width, middle = REPEAT_BYTES // panel.dtype.itemsize, panel.dtype.itemsize * BYTE_WIDTH, y + CELL / 2
+    places = panel.indices - first
+    here = (places >= 0) & (places < per_row)
+    cells = np.where((first >= 0) & (first + np.arange(per_row) < panel.size), IDLE, NOTHING)
+    cells[places[here]] = panel.states[here]
+    for state, paint in enumerate(STATES.values()):
+        picture.boxes([(LEFT + a * width, y, (b - a) * width, CELL) for a, b in stretches(cells == state)], paint)
+    # Two thick dashed lines cut the row into lanes and blocks; a box for each lane would make the picture large.
+    picture.lines([[(LEFT - 1, middle), (RIGHT, middle)]], "paper", CELL, (1, width - 1))
+    picture.lines([[(LEFT - 2, middle), (RIGHT, middle)]], "paper", CELL, (3, BLOCK_WIDTH - 3))
+    picture.text(LEFT - 6, middle, f"{first:,}", "muted", 10, "end")
+    if first < panel.size <= first + per_row:
+        edge = LEFT + (panel.size - first) * width
+        picture.lines([[(edge + 1, y - 2), (edge + 1, y + CELL + 2)]], "muted", 2)
+        if (cells[panel.size - first :] == NOTHING).all() and edge < RIGHT - 30:
+            picture.text(edge + 7, middle, "end", "muted", 11)
+    if numbered and panel.repeats is not None:
+        blocks = places * panel.dtype.itemsize // BLOCK_BYTES
+        for block in np.unique(blocks[here]):
+            low, *_, high = np.sort(panel.repeats[blocks == block]).repeat(2)
+            label = f"r{low}" + f" to r{high}" * bool(high > low)
+            picture.text(LEFT + (block + 0.5) * BLOCK_WIDTH, y + CELL + 6, label, "muted", 10, "middle")

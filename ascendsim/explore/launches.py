@@ -11,7 +11,7 @@ import numpy as np
 from ..analysis.accuracy import Accuracy, accuracy
 from ..device.findings import Finding, KernelError, ordinal
 from ..device.settings import Settings, current_settings, simulate
-from ..device.trace import DETAIL_INSTRUCTIONS, Trace
+from ..device.trace import Trace
 from ..kernel import recording
 from ..numerics.rounding import Array
 from ..run import Run
@@ -22,9 +22,6 @@ from .picture import RIGHT, Picture
 
 MAX_STEPS = 1_000_000  # so that a loop without end gives the slider back
 TOLERANCE = 0.01
-BFLOAT16_ROUTE = (
-    "A2 stores bfloat16 but cannot compute in it: cast up to float32, compute there, and cast down with CAST_RINT."
-)
 
 
 @dataclass
@@ -71,12 +68,18 @@ class Outcome:
         return accuracy(got.ravel()[: wanted.size].reshape(wanted.shape), wanted)
 
     @cached_property
-    def errors(self) -> Array:
-        """Relative errors. A reference smaller than the median counts as the median, for near 0 any error is huge."""
+    def floor(self) -> float:
+        """Smaller references count as this large, for beside them even a correct result has a huge relative error."""
         assert self.accuracy
-        sizes = np.abs(self.accuracy.reference)
-        usual = sizes[np.isfinite(sizes) & (sizes > 0)]
-        return self.accuracy.share_of(np.maximum(sizes, np.median(usual) if usual.size else 1))
+        wanted, dtype = self.accuracy.reference, self.accuracy.dtype
+        sizes = np.abs(wanted[np.isfinite(wanted) & (wanted != 0)])
+        passes_zero = sizes.size and not ((wanted > 0).all() or (wanted < 0).all())
+        return max(float(np.median(sizes)) if passes_zero else 0, dtype.smallest_normal if dtype.is_float() else 1)
+
+    @cached_property
+    def errors(self) -> Array:
+        assert self.accuracy
+        return self.accuracy.share_of(np.maximum(np.abs(self.accuracy.reference), self.floor))
 
     @property
     def verdict(self) -> Verdict:
@@ -104,11 +107,12 @@ class Outcome:
 
 
 def describe(finding: Finding) -> Verdict:
-    first, *rest = re.split(r"(?<=[.?]) (?=[A-Z`]|[a-z_]+ keeps)", finding.detail.replace("`", ""), maxsplit=1)
-    when = f" on the {ordinal(finding.passes[-1])} pass" if finding.passes else ""
-    core = f" on core {finding.core}" if finding.core else ""
-    if finding.code == "unsupported-dtype" and "bfloat16" in finding.detail and "float32" not in finding.detail:
-        rest.append(BFLOAT16_ROUTE)
+    first, *rest = re.split(r"(?<=[.?]) ", finding.detail.replace("`", ""), maxsplit=1)
+    when = f", {ordinal(finding.passes[-1])} pass" if finding.passes else ""
+    core = f", core {finding.core}" if finding.core else ""
+    if finding.code == "unsupported-dtype" and rest:  # the route that exists is the news
+        route = rest.pop()
+        first = f"{first.removesuffix('.')}; {route[0].lower()}{route[1:]}"
     sentence = f"{finding.code} in line {finding.line} of {finding.site.function}{when}{core}: {first}"
     return Verdict("bad", sentence, " ".join([*rest, f"See lesson {finding.lesson}."]))
 
@@ -128,7 +132,7 @@ def launched(launch: Callable[[], Any], settings: Settings, tolerance: float) ->
 
 
 class LaunchExplorer(Explorer):
-    """Draws a view of the launch that the controls ask for. Moving one of the view's `own` controls launches nothing."""
+    """Draws a view of the launch that the controls ask for. The view's `own` controls launch nothing."""
 
     def __init__(
         self,
@@ -158,6 +162,6 @@ class LaunchExplorer(Explorer):
         self.run = outcome.run
         verdict = self._view(picture, outcome, *self._own)
         if outcome.trace.partial:
-            cap = f"Partial picture: values are kept for the start of a launch, {DETAIL_INSTRUCTIONS:,} instructions at most."
+            cap = "Partial picture: the trace keeps values only for the start of a launch this large."
             picture.text(RIGHT, TOP - 8, cap, "red", 11, "end", bold=True)
         return verdict

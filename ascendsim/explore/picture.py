@@ -4,7 +4,7 @@ import base64
 import io
 import re
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from html import escape
 from pathlib import Path
 from typing import NamedTuple
@@ -142,7 +142,7 @@ class Picture:
     def pixels(self, box: Box, rgb: Array) -> None:
         self.shapes.append(Pixels(box, rgb))
 
-    def legend(self, y: float, entries: dict[str, Paint | Lines | str], x: float = MARGIN) -> None:
+    def legend(self, y: float, entries: Mapping[str, Paint | Lines | str], x: float = MARGIN) -> None:
         """One row. A key is a Paint, a sample of Lines, or "cross"."""
         for label, key in entries.items():
             if isinstance(key, Lines):
@@ -159,7 +159,7 @@ class Picture:
         hatches = {shape.paint.hatch for shape in self.shapes if isinstance(shape, Boxes)}
         patterns = "".join(
             f"<pattern id='h{ord(hatch)}' width='6' height='6' patternUnits='userSpaceOnUse'>"
-            f"<path d='{path}' stroke='#ffffff' stroke-width='1.3'/></pattern>"
+            f"<path d='{path}' stroke='#ffffff' stroke-width='{0.7 if hatch == 'x' else 1.3}'/></pattern>"
             for hatch, path in HATCHES.items()
             if hatch in hatches
         )
@@ -174,7 +174,7 @@ class Picture:
         return (
             f"<svg xmlns='http://www.w3.org/2000/svg' width='{WIDTH}' height='{self.height:.0f}' "
             f"viewBox='0 0 {WIDTH} {self.height:.0f}' font-family='{SANS}' font-size='12' stroke-linejoin='round' "
-            f"xml:space='preserve' role='img'><title>{escape(_NOT_XML.sub(' ', self.description))}</title>"
+            f"role='img'><title>{escape(_NOT_XML.sub(' ', self.description))}</title>"
             f"{style}{body}</svg>"
         )
 
@@ -215,6 +215,7 @@ def _as_svg(shape: Boxes | Lines | Text | Pixels) -> str:
                 + bold * " font-weight='bold'"
                 + mono * f" font-family='{MONO}'"
             )
+            words = words.replace(" ", "\N{NO-BREAK SPACE}") if mono else words  # keeps the indentation
             return f"<text x='{x:.0f}' y='{y:.0f}' fill='{COLOURS[colour][0]}'{extras}>{escape(words)}</text>"
     from PIL import Image
 

@@ -15,8 +15,8 @@ RAMP = np.array([(0, 34, 78), (67, 78, 108), (125, 124, 120), (188, 174, 108), (
 NOT_FINITE = (213, 94, 0)
 
 
-def error_scale(top: float, height: float) -> Scale:
-    return Scale(1e-8, 1, top + height, top, log=True)
+def error_scale(top: float) -> Scale:
+    return Scale(1e-8, 1, top + 80, top, log=True)
 
 
 def draw_errors(picture: Picture, top: float, outcome: Outcome) -> None:
@@ -25,14 +25,15 @@ def draw_errors(picture: Picture, top: float, outcome: Outcome) -> None:
     if not outcome.accuracy or not outcome.errors.size:
         return
     errors = outcome.errors.ravel()
-    x, y = Scale(-0.5, len(errors) - 0.5, LEFT, RIGHT - 8), error_scale(top + 30, 64)
-    y_axis(picture, x, y, f"Relative error of {outcome.name} against the reference")
+    x, y = Scale(-0.5, len(errors) - 0.5, LEFT, RIGHT - 8), error_scale(top + 30)
+    small = f" (results below {figure(outcome.floor, 2)} count as that large)"
+    small *= bool((np.abs(outcome.accuracy.reference) < outcome.floor).any())
+    y_axis(picture, x, y, f"Relative error of {outcome.name}{small}")
     if len(errors) > 8:
         x_axis(picture, x, y.stop, y.start)
     picture.lines([[(x.start, y(outcome.tolerance)), (x.stop, y(outcome.tolerance))]], *LIMIT[1:])
     curve(picture, x, y, np.arange(len(errors)), errors, ERROR)
-    keys = {"each element; 0 lies on the floor": ERROR, percent(outcome.tolerance): LIMIT, "inf or NaN": "cross"}
-    picture.legend(top + 14, keys, 440)  # type: ignore[arg-type]
+    picture.legend(top + 14, {"each element": ERROR, percent(outcome.tolerance): LIMIT, "inf or NaN": "cross"}, 560)
     picture.height = y.start + 18
 
 

@@ -55,8 +55,10 @@ def draw_stages(picture: Picture, outcome: Outcome) -> Verdict:
             picture.text(x.start - 8, y, repr(dtype), "muted", 11, "end")
             _draw_range(picture, y, dtype, regions)
     x_axis(picture, x, bottom - 3, bottom)
-    picture.legend(bottom + 32, {"what the type can hold": ROOM, "smallest to largest value, 0 aside": VALUES})
-    picture.legend(bottom + 32, {"inf or NaN": "cross", "▶ first bad line": Paint("pale red")}, x.start)
+    picture.legend(
+        bottom + 32, {"the type's range (half: 6e-8 to 65,504)": ROOM, "smallest to largest, 0 aside": VALUES}
+    )
+    picture.legend(bottom + 32, {"inf or NaN": "cross", "▶ first bad line": Paint("pale red")}, x.start + 40)
     draw_errors(picture, bottom + 44, outcome)
     return outcome.verdict
 
@@ -76,11 +78,12 @@ def _draw_range(picture: Picture, y: float, dtype: DataType, regions: list[Regio
     sizes = np.abs(np.concatenate(kept).astype(np.float64)) if kept else np.zeros(0)
     usable = sizes[(sizes > 0) & (sizes < np.inf)]
     if usable.size:
-        picture.lines([[(x(usable.min()), y), (x(usable.max()) + 0.1, y)]], VALUES.colour, 7)
-    if broken := int((~np.isfinite(sizes)).sum()):
+        width = max(x(usable.max()) - x(usable.min()), 4)
+        picture.box(x(usable.max()) - width, y - 4, width, 8, VALUES)
+    infinite, not_numbers = int(np.isinf(sizes).sum()), int(np.isnan(sizes).sum())
+    if infinite or not_numbers:
         picture.crosses([(min(most + 10, x.stop + 6), y)])
-        kind = "NaN" if np.isnan(sizes).all() or not np.isinf(sizes).any() else "inf"
-        broken = int(np.isinf(sizes).sum()) or broken
-        picture.text(RIGHT - 4, y, f"{broken:,} × {kind}", "red", 12, "end", bold=True)
+        tally = f"{infinite:,} × inf" if infinite else f"{not_numbers:,} × NaN"
+        picture.text(RIGHT - 4, y, tally, "red", 12, "end", bold=True)
     elif kept:
         picture.text(RIGHT - 4, y, figure(sizes.max(), 5) if sizes.size else "only junk", anchor="end")

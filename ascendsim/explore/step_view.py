@@ -5,6 +5,7 @@ import textwrap
 from collections import Counter
 
 from ..device.chip import Pipe
+from ..device.findings import Finding
 from ..device.marks import Taint, taints
 from ..device.site import Site
 from ..device.trace import Buffer, Instruction, QueueEvent, Region, Trace
@@ -25,13 +26,16 @@ QUEUE_CALLS = {  # the state that each leaves a buffer in, and what it does
     "free_tensor": ("free", "gives the buffer back to {}, for a later tile"),
 }
 
-Step = Instruction | QueueEvent
+Step = Instruction | QueueEvent | Finding
 
 
 def draw_step(picture: Picture, outcome: Outcome, slider: Control) -> Verdict:
     trace = outcome.trace
-    steps: list[Step] = [*trace.queue_events, *(each for each in trace.instructions if _has_detail(each, trace))]
-    steps.sort(key=lambda step: step.step if isinstance(step, QueueEvent) else step.index)
+    faults = {(finding.step, finding.site): finding for finding in reversed(outcome.run.errors + outcome.run.warnings)}
+    issued = {(each.index, each.site): each for each in trace.instructions if _has_detail(each, trace)}
+    # A call that was refused, or that moved nothing, left a finding but no instruction.
+    steps: list[Step] = [*trace.queue_events, *(faults[key] for key in faults if key not in issued), *issued.values()]
+    steps.sort(key=lambda step: step.index if isinstance(step, Instruction) else step.step)
     slider.widget.max = max(len(steps), 1)
     if not steps:
         return outcome.verdict
@@ -55,7 +59,7 @@ def draw_step(picture: Picture, outcome: Outcome, slider: Control) -> Verdict:
                 picture.box(x(region.start), top, width, 14, WRITTEN if region.role == "dst" else READ)
         top += 18
     buffers = [buffer for buffer in trace.buffers if buffer.core == core]
-    current = [region.home for region in regions] if isinstance(step, Instruction) else [step.buffer]
+    current = [step.buffer] if isinstance(step, QueueEvent) else [region.home for region in regions]
     focus = next((place for place, buffer in enumerate(buffers) if buffer in current), 0)
     some = f" ({MAX_BUFFERS} of {len(buffers)} buffers)" if len(buffers) > MAX_BUFFERS else ""
     picture.heading(top + 14, f"UB of core {core} after this step{some}", LEFT)
@@ -67,10 +71,10 @@ def draw_step(picture: Picture, outcome: Outcome, slider: Control) -> Verdict:
         top += CARD
     picture.height = max(source_end, top)
 
-    for finding in outcome.run.errors + outcome.run.warnings:
-        here = isinstance(step, Instruction) and (finding.step, finding.site) == (step.index, step.site)
-        if here or (len(past) == len(steps) and finding is outcome.fault):
-            return describe(finding)
+    if isinstance(step, Finding):
+        return describe(step)
+    if isinstance(step, Instruction) and (step.index, step.site) in faults:
+        return describe(faults[step.index, step.site])
     later = f"This launch has a fault: {outcome.fault.code} in line {outcome.fault.line}." if outcome.fault else ""
     return Verdict("doubt" if later else "plain", f"In line {step.site.line}, {_narrate(step)}.", later)
 
@@ -89,7 +93,7 @@ def _place(region: Region) -> str:
     return f"{region.home.name}[{region.start // region.dtype.itemsize}:{region.stop // region.dtype.itemsize}] in GM"
 
 
-def _narrate(step: Step) -> str:
+def _narrate(step: Instruction | QueueEvent) -> str:
     if isinstance(step, QueueEvent):
         return f"{step.action} {QUEUE_CALLS[step.action][1].format(step.buffer.name)}"
     unit = f"the {step.pipe.name.lower() if step.pipe in (Pipe.SCALAR, Pipe.VECTOR) else step.pipe.name} pipe"
@@ -132,7 +136,7 @@ def _first_lanes(buffer: Buffer, past: list[Step]) -> tuple[str, bool]:
     for step in reversed(past):
         if isinstance(step, QueueEvent):
             live &= bool(dtype) or step.buffer is not buffer or step.action != "free_tensor"
-        elif (dst := step.dst) and dst.home is buffer and dst.values is not None:
+        elif isinstance(step, Instruction) and (dst := step.dst) and dst.home is buffer and dst.values is not None:
             dtype = dtype or dst.dtype
             if dst.dtype is not dtype or len(found) == LANES:
                 break

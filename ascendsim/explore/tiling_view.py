@@ -16,7 +16,7 @@ LEFT, SPLIT = 84, 660
 CORES_HEIGHT, END_LANES = 150, 64
 COVER = {
     "written once": Paint("blue"),
-    "never written": Paint("amber", "/"),
+    "never written": Paint("ink"),
     "written more than once": Paint("purple", "-"),
     "written out of bounds": Paint("red", "x"),
 }
@@ -29,16 +29,16 @@ def draw_tiling(picture: Picture, outcome: Outcome) -> Verdict:
     if not trace.arrays:
         return outcome.verdict
     array = trace.arrays[outcome.name or list(trace.arrays)[-1]]
-    stores = [each for each in trace.instructions if each.dst and each.dst.home is array]
+    stores = _stores(trace, array)
     size = array.nbytes // array.dtype.itemsize
-    cover = _cover(array, stores, size)
+    cover = cover_of(trace, array)
     x = Scale(0, max(len(cover), 1), LEFT, SPLIT)
     shape = " × ".join(f"{length:,}" for length in array.shape)
     picture.heading(
         TOP + 6, f"Which core wrote which elements of {array.name} ({shape} {array.dtype}); a box is one copy"
     )
     bottom = TOP + 20 + CORES_HEIGHT
-    _draw_cores(picture, outcome, stores, x, TOP + 20)
+    _draw_cores(picture, outcome, array, x, TOP + 20)
     _draw_cover(picture, cover, x, bottom + 8, "all cores")
     x_axis(picture, x, bottom + 24, bottom + 27)
     end = Scale(max(size - END_LANES + 16, 0), max(size - END_LANES + 16, 0) + END_LANES, LEFT, SPLIT)
@@ -46,7 +46,7 @@ def draw_tiling(picture: Picture, outcome: Outcome) -> Verdict:
     picture.lines([[(LEFT - 1, bottom + 62), (SPLIT, bottom + 62)]], "paper", 16, (1, (SPLIT - LEFT) / END_LANES - 1))
     picture.lines([[(end(size), bottom + 50), (end(size), bottom + 74)]], "ink", 2)
     picture.text(SPLIT + 16, bottom + 62, f"enlarged, from {int(end.low):,}", "muted", 11)
-    picture.legend(bottom + 90, dict(COVER), LEFT)
+    picture.legend(bottom + 90, COVER, LEFT)
     _draw_ub(picture, trace, bottom + 120)
 
     verdict, (_, never, twice, _) = outcome.verdict, np.bincount(cover, minlength=len(COVER))
@@ -64,17 +64,22 @@ def draw_tiling(picture: Picture, outcome: Outcome) -> Verdict:
     return Verdict("good", f"{wrote} in an estimated {outcome.run.time_us:,.2f} µs{idle}.")
 
 
-def _spans(store: Instruction, array: GlobalArray) -> tuple[Array, Array]:
-    starts, stops = store.regions[0].runs()
+def _stores(trace: Trace, array: GlobalArray) -> list[Instruction]:
+    return [each for each in trace.instructions if each.dst and each.dst.home is array]
+
+
+def _spans(stores: list[Instruction], array: GlobalArray) -> tuple[Array, Array]:
+    """The starts and stops of all that the stores wrote, in elements."""
+    starts, stops = map(np.concatenate, zip(*(store.regions[0].runs() for store in stores), strict=True))
     return starts // array.dtype.itemsize, -(-stops // array.dtype.itemsize)
 
 
-def _cover(array: GlobalArray, stores: list[Instruction], size: int) -> Array:
+def cover_of(trace: Trace, array: GlobalArray) -> Array:
     """The state of each element. It runs on past the array, by at most as much again, where the kernel did."""
+    stores, size = _stores(trace, array), array.nbytes // array.dtype.itemsize
     if not stores:
         return np.full(size, NEVER)
-    sides = zip(*(_spans(store, array) for store in stores), strict=True)
-    starts, stops = (np.clip(np.concatenate(side), 0, 2 * size + END_LANES) for side in sides)
+    starts, stops = np.clip(_spans(stores, array), 0, 2 * size + END_LANES)
     length = max(size, int(stops.max()))
     writes = np.cumsum(np.bincount(starts, minlength=length + 1) - np.bincount(stops, minlength=length + 1))[:length]
     cover = np.select([writes == 0, writes == 1], [NEVER, ONCE], TWICE)
@@ -102,26 +107,26 @@ def _draw_cover(picture: Picture, cover: Array, x: Scale, top: float, label: str
             picture.boxes(bars(x, starts, stops, top, 16, least=4), paint)
 
 
-def _draw_cores(picture: Picture, outcome: Outcome, stores: list[Instruction], x: Scale, top: float) -> None:
-    cores, cost = outcome.trace.cores, outcome.run.cost
+def _draw_cores(picture: Picture, outcome: Outcome, array: GlobalArray, x: Scale, top: float) -> None:
+    cores = outcome.trace.cores
     pitch, every = CORES_HEIGHT / cores, -(-cores // 12)
     height = min(pitch * 0.8, 26)
     by_core = defaultdict(list)
-    for store in stores:
-        assert isinstance(store.regions[0].home, GlobalArray)
-        by_core[store.core].append(_spans(store, store.regions[0].home))
+    for store in _stores(outcome.trace, array):
+        by_core[store.core].append(store)
     tops = [top + pitch * (core + 0.5) - height / 2 for core in range(cores)]
     picture.boxes([(LEFT, y, SPLIT - LEFT, height) for y in tops], "panel")
     written = []
-    for core, spans in by_core.items():
-        starts, stops = map(np.concatenate, zip(*spans, strict=True))
-        written += bars(x, starts, stops, tops[core], height, least=2)
+    for core, stores in by_core.items():
+        written += bars(x, *_spans(stores, array), tops[core], height, least=2)
     picture.boxes(written, "blue")
     for core in range(0, cores, every):
         picture.text(LEFT - 8, tops[core] + height / 2, f"core {core}", "muted", 11, "end")
         if core not in by_core and every == 1:
             picture.text(LEFT + 6, tops[core] + height / 2, "wrote nothing", "muted", 10)
-    left = SPLIT + 16
+    if not outcome.trace.finished:
+        return
+    left, cost = SPLIT + 16, outcome.run.cost
     picture.heading(top - 14, "Estimated time", left)
     longest = max(cost.core_cycles, 1)
     picture.boxes(
@@ -151,6 +156,6 @@ def _draw_ub(picture: Picture, trace: Trace, top: float) -> None:
         picture.outline(LEFT, top + 14, RIGHT - LEFT, 22, "red", 2)
         picture.text(RIGHT, top, "the next buffer does not fit", "red", 12, "end", bold=True)
     sizes = ";  ".join(f"{name}: {len(same)} × {same[0].stop - same[0].start:,}" for name, same in groups.items())
-    picture.text(MARGIN, top + 62, shorten(f"Bytes  {sizes}", 84) if sizes else "", "muted", 11)
-    picture.legend(top + 62, dict(UB_PAINTS), RIGHT - 240)
+    picture.text(MARGIN, top + 62, shorten(f"In bytes, {sizes}", 84) if sizes else "", "muted", 11)
+    picture.legend(top + 62, UB_PAINTS, RIGHT - 240)
     picture.height = top + 70

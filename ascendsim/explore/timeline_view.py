@@ -46,7 +46,7 @@ def draw_timeline(picture: Picture, outcome: Outcome, zoom: Control) -> Verdict:
     if cost.core_us <= x.high:
         picture.lines([[(x(cost.core_us), top), (x(cost.core_us), top + 4 * ROW)]], "ink", 1.5, (3, 3))
     top += 4 * ROW + 48
-    picture.legend(top, dict(WORK), LEFT)
+    picture.legend(top, WORK, LEFT)
     picture.text(RIGHT, top, "Scalar arithmetic counts as busy, but is not drawn.", "muted", 11, "end")
 
     lifeline = outcome.run.lifeline

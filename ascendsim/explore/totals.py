@@ -13,7 +13,7 @@ from ..device.trace import Buffer, Instruction, Trace
 from ..numerics.dtypes import DataType, as_dtype, bfloat16, float32, half
 from ..numerics.rounding import Array, convert, spacing
 from ..numerics.summation import blocked_sum, running_sum, tree_sum
-from .axes import Scale, curve, figure, pen, percent, x_axis, y_axis
+from .axes import Scale, curve, figure, percent, x_axis, y_axis
 from .controls import Control, doubling, log
 from .frame import TOP, Explorer, Verdict
 from .launches import TOLERANCE, Outcome
@@ -23,10 +23,14 @@ from .results import ERROR, EXACT, KERNEL, LEFT, LIMIT, error_scale
 POINTS = 64
 # What these instructions would give if nothing were ever rounded. The scalar operand comes last.
 UNROUNDED: dict[str, Callable[..., Any]] = {
-    **dict.fromkeys(["add", "adds"], operator.add),
-    **dict.fromkeys(["mul", "muls"], operator.mul),
-    **dict.fromkeys(["cast", "copy", "data_copy"], operator.pos),
+    "add": operator.add,
+    "adds": operator.add,
     "sub": operator.sub,
+    "mul": operator.mul,
+    "muls": operator.mul,
+    "cast": operator.pos,
+    "copy": operator.pos,
+    "data_copy": operator.pos,
 }
 
 
@@ -50,11 +54,11 @@ def draw_totals(picture: Picture, totals: Totals, heading: str, unit: str) -> Ve
     for limit in (dtype.min, dtype.max):
         if y.low < limit < y.high:
             picture.lines([[(x.start, y(limit)), (x.stop, y(limit))]], *LIMIT[1:])
-            picture.text(x.stop - 4, y(limit) - 9, f"{dtype} ends at {figure(limit)}", "red", 11, "end")
+            picture.text(x.start + 4, y(limit) - 9, f"{dtype} ends at {figure(limit)}", "red", 11)
     curve(picture, x, y, steps, kept, KERNEL)
     curve(picture, x, y, steps, exact, EXACT)
     errors = np.abs(kept - exact) / np.maximum.accumulate(np.abs(exact)).clip(np.finfo(float).tiny)
-    below = error_scale(bottom + 56, 64)
+    below = error_scale(bottom + 56)
     y_axis(picture, x, below, "Relative error; 0 lies on the floor")
     x_axis(picture, x, below.stop, below.start, unit)
     curve(picture, x, below, steps, errors, ERROR)
@@ -64,7 +68,7 @@ def draw_totals(picture: Picture, totals: Totals, heading: str, unit: str) -> Ve
         at = x(steps[index])
         picture.lines([[(at, top), (at, bottom)]], "red", 1.5)
         side = 1 if at < 600 else -1
-        picture.text(at + 6 * side, top + 22, words, "red", 12, "start" if side > 0 else "end", bold=True)
+        picture.text(at + 6 * side, bottom - 14, words, "red", 12, "start" if side > 0 else "end", bold=True)
         return f"{int(steps[index]):,}"
 
     right = f"the exact total is {figure(exact[-1])}"
@@ -76,7 +80,7 @@ def draw_totals(picture: Picture, totals: Totals, heading: str, unit: str) -> Ve
     if abs(exact[-1] - exact[last_change]) > max(spacing(kept[-1], dtype), TOLERANCE * abs(exact[-1])):
         clamped = kept[-1] in (dtype.min, dtype.max)
         at = flag(last_change, "saturates" if clamped else "stalls")
-        gap = f"Neighbouring values of {dtype} lie {figure(spacing(kept[-1], dtype))} apart there, so each addend rounds away."
+        gap = f"Values of {dtype} lie {figure(spacing(kept[-1], dtype))} apart there, so each addend rounds away."
         stalls = f"The {dtype} total {'saturates' if clamped else 'stalls'} at {figure(kept[-1])} after {at} {unit}"
         return Verdict("bad", f"{stalls}; {off}.", "" if clamped else gap)
     return Verdict("bad" if errors[-1] > TOLERANCE else "good", f"The {dtype} total reaches {figure(kept[-1])}; {off}.")
@@ -89,7 +93,7 @@ def draw_accumulator(picture: Picture, outcome: Outcome, buffer: str | None) -> 
         where = f"a buffer called {buffer}" if buffer else "a tensor in UB"
         return launch if outcome.fault else Verdict("plain", f"This launch keeps no running total in {where}.")
     last, lane, totals = found
-    heading = f"Lane {lane} of {last.regions[0].home.name} after line {last.site.line}, on core {last.core}"
+    heading = f"Lane {lane} of the total, after the {last.op} in line {last.site.line}, on core {last.core}"
     verdict = draw_totals(picture, totals, heading, "passes")
     result = launch.sentence if outcome.accuracy else ""
     if outcome.fault:
