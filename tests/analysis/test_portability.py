@@ -76,6 +76,18 @@ def test_before_a_launch_both_branches_count_but_never_together():
     assert listed(kernel) == [("kernel", "rejected", "n = min(n, 16)")]
 
 
+def test_one_index_for_nested_loops():
+    """This is not in the corpus, because pyasc crashes on it in some runs and not in others."""
+
+    @asc.jit
+    def kernel(n):
+        for _ in range(n):
+            for _ in range(2):
+                pass
+
+    assert listed(kernel) == [("kernel", "rejected", "for _ in range(2):")]
+
+
 def test_fields_of_a_struct_have_their_dtypes():
     class Tiling(asc.Struct):
         scale = asc.Field(asc.float32)

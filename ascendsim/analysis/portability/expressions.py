@@ -43,7 +43,6 @@ class ExpressionWalk(ast.NodeVisitor):
         self.constexprs = {name: value for name, value in arguments.items() if name in source.constexprs}
         self.names = {name: value for name, value in arguments.items() if name not in source.constexprs}
         self.values_read: set[Value] = set()
-        self.reused_indices: set[str] = set()  # of open loops, and taken by an inner loop that has ended
         self.depth = 0  # run-time loops and branches that are open
 
     def call_device_function(self, node: ast.Call, function: JitFunction, args: list[Any], kwargs: Any) -> Any:
@@ -83,10 +82,6 @@ class ExpressionWalk(ast.NodeVisitor):
     def visit_Name(self, node: ast.Name) -> Any:
         name, fn = node.id, self.source.fn
         if name in self.names:
-            if name in self.reused_indices:
-                self.source.differs(
-                    node, f"In pyasc {name} is the outer loop's index again here. Rename the inner one."
-                )
             if isinstance(value := self.names[name], Value):
                 self.values_read.add(value)
             return value

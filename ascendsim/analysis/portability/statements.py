@@ -22,7 +22,6 @@ class StatementWalk(ExpressionWalk):
         super().__init__(source, arguments)
         self.launched = launched
         self.bound: dict[str, ast.AST] = {}  # by the innermost run-time block
-        self.indices: list[str] = []  # of the open run-time loops
         self.returned = False
         self.result: Any = None
         self.built: dict[str, tuple[Any, dict[str, Any]]] = {}  # by name: a device function and its first arguments
@@ -221,15 +220,10 @@ class StatementWalk(ExpressionWalk):
         if len(bounds) == 3 and isinstance(bounds[2], int) and bounds[2] < 0:
             self.source.differs(node, "pyasc tests index < stop even when counting down. Count up, and use last - i.")
         name = ast.unparse(node.target)
-        nested = name in self.indices
-        if name in self.names and self.names[name] is not ANYTHING and not nested:
-            self.source.rejected(node, f"pyasc fails on a loop index that already has a value. Rename this {name}.")
+        if name in self.names and self.names[name] is not ANYTHING:
+            self.source.rejected(node, f"pyasc fails or crashes on an index whose name is in use. Rename this {name}.")
             self.names[name] = ANYTHING
-        self.indices.append(name)
-        self.reused_indices.discard(name)
         self.loop(node, {name: scalar(int32)})
-        self.indices.pop()
-        self.reused_indices = self.reused_indices | {name} if nested else self.reused_indices - {name}
 
     def unroll(self, node: ast.For, bounds: list[Any]) -> None:
         for bound in bounds:
