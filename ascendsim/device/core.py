@@ -13,7 +13,7 @@ from .findings import CODES, Finding, KernelError, show
 from .marks import Lanes, Taint
 from .ordering import Ordering
 from .registers import Allocations, Registers
-from .site import Site, here
+from .site import Site, kernel_frame
 from .trace import DETAIL_BYTES, DETAIL_INSTRUCTIONS, Buffer, CoreTotals, Instruction, Region
 from .unified_buffer import NOT_WRITTEN, UnifiedBuffer
 
@@ -47,13 +47,21 @@ class Core:
         trace, ordering = self.launch.trace, self.ordering
         ordering.issued[pipe] += 1
         instruction = Instruction(
-            len(trace.instructions), op, form, pipe, self.index, here(), self.passes, dst, sources, repeats,
+            len(trace.instructions), op, form, pipe, self.index, self.here(), self.passes, dst, sources, repeats,
             ordering.clocks[pipe], ordering.issued[pipe], self.phase, self.scalar_ops, self.loop_passes,
         )  # fmt: skip
         if instruction.index >= DETAIL_INSTRUCTIONS or self.launch.kept_bytes > DETAIL_BYTES:
             trace.partial = True
         trace.instructions.append(instruction)
         return instruction
+
+    def here(self) -> Site:
+        """The line of the kernel that is running."""
+        frame, sites = kernel_frame(), self.launch.sites
+        place = id(frame.f_code), frame.f_lasti
+        if place not in sites:  # Python is slow to work out a line number
+            sites[place] = Site(frame.f_code, frame.f_lineno)
+        return sites[place]
 
     def step(self) -> None:
         """Count one step towards `max_steps`."""
@@ -142,7 +150,7 @@ class Core:
         raise KernelError(finding)
 
     def _finding(self, code: str, severity: str, detail: str, site: Site | None, lane: int | None) -> Finding:
-        site, issued = site or here(), self.launch.trace.instructions
+        site, issued = site or self.here(), self.launch.trace.instructions
         under_way = bool(issued) and (issued[-1].site, issued[-1].passes, issued[-1].core) == (
             site,
             self.passes,

@@ -1,17 +1,16 @@
 """Global Memory: the host's arrays, and who has touched which part of them."""
 
 from collections import defaultdict
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
 from ..numerics.rounding import Array
+from .chip import CACHE_LINE_BYTES
 from .trace import GlobalArray, Instruction, Region
 from .unified_buffer import junk
 
 Access = tuple[Instruction, Region]
-_PAGE_BYTES = 512
 
 
 class AccessIndex:
@@ -21,31 +20,33 @@ class AccessIndex:
         self.all: list[Access] = []
         self._top = 0
         self._paged = 0
-        self._pages: defaultdict[int, dict[Any, Access]] = defaultdict(dict)
+        # An access is filed under the page where it starts, among pages of the first power of two that would hold it.
+        self._pages: defaultdict[int, defaultdict[int, dict[Any, Access]]] = defaultdict(lambda: defaultdict(dict))
 
     def add(self, instruction: Instruction, region: Region) -> None:
         self.all.append((instruction, region))
         if region.stop > self._top:
             self._top = region.stop
 
-    def near(self, start: int, stop: int) -> Iterable[Access]:
-        """The accesses that may touch start..stop. Of several alike from one pipe, only the latest."""
+    def near(self, region: Region) -> list[Access]:
+        """The accesses that reach into the region's cache lines. Of several alike from one pipe, only the latest."""
+        start, stop = region.start & -CACHE_LINE_BYTES, region.stop + CACHE_LINE_BYTES - 1 & -CACHE_LINE_BYTES
         if start >= self._top:
-            return ()
+            return []
         for access in self.all[self._paged :]:
-            instruction, region = access
-            alike = (instruction.core, instruction.pipe, instruction.mode, region.start, region.stop, region.layout)
-            for page in _pages(region.start, region.stop):
-                self._pages[page][alike] = access
+            by, touched = access
+            alike = (by.core, by.pipe, by.mode, touched.start, touched.stop, touched.layout)
+            bits = (touched.stop - touched.start - 1 | CACHE_LINE_BYTES).bit_length()
+            self._pages[bits][touched.start >> bits][alike] = access
         self._paged = len(self.all)
-        found: dict[Any, Access] = {}
-        for page in _pages(start, stop):
-            found.update(self._pages.get(page, ()))
-        return found.values()
-
-
-def _pages(start: int, stop: int) -> range:
-    return range(start // _PAGE_BYTES, (stop - 1) // _PAGE_BYTES + 1)
+        return [
+            access
+            for bits, pages in self._pages.items()
+            for page in range((start >> bits) - 1, (stop - 1 >> bits) + 1)
+            if page in pages
+            for access in pages[page].values()
+            if start < access[1].stop and access[1].start < stop
+        ]
 
 
 class GlobalMemory:

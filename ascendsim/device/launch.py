@@ -11,7 +11,7 @@ from greenlet import getcurrent, greenlet
 from .core import Core, running
 from .global_memory import GlobalMemory
 from .report import Report
-from .site import Site, here
+from .site import Site
 from .trace import Trace
 
 
@@ -29,6 +29,7 @@ class Launch:
         self.insert_sync = insert_sync  # pyasc orders everything; None leaves it to the first LocalTensorAuto
         self.steps_left = trace.settings.max_steps or math.inf
         self.kept_bytes = 0
+        self.sites: dict[tuple[int, int], Site] = {}
         self.functions: dict[Any, Callable[..., Any]] = {}  # the copies of jit functions that this launch runs
 
     def run(self, body: Callable[[], None]) -> None:
@@ -83,7 +84,7 @@ def wait_for_all(core: Core, expected: int) -> None:
             "only when earlier ones end, so a device would wait here for ever. Launch no more blocks than cores.",
         )
     core.ordering.barrier()
-    arrival: tuple[Core, Site, int] = (core, here(), expected)
+    arrival: tuple[Core, Site, int] = (core, core.here(), expected)
     scheduler = getcurrent().parent
     assert scheduler is not None
     scheduler.switch(arrival)

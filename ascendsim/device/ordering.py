@@ -29,6 +29,13 @@ class Ordering:
         self.issued = [0, 0, 0, 0]
         self.clocks = [START] * len(PIPES)
         self._ub_accesses: list[dict[Any, tuple[Instruction, Region, bool]]] = [{} for _ in PIPES]
+        # The scalar pipe keeps its own order. Auto-sync orders it before the others, and the vector pipe with itself.
+        ordered = {(SCALAR, SCALAR)}
+        if core.launch.auto_sync:
+            ordered |= {(VECTOR, VECTOR), *((SCALAR, later) for later in PIPES)}
+        self._watched = [
+            [(pipe, self._ub_accesses[pipe]) for pipe in PIPES if (pipe, later) not in ordered] for later in PIPES
+        ]
 
     def signal(self, pipe: Pipe) -> Clock:
         """What is certain once `pipe` has done all that it has been given so far."""
@@ -38,40 +45,43 @@ class Ordering:
 
     def wait(self, pipe: Pipe, clock: Clock) -> None:
         # The scalar pipe hands out all instructions, so whatever holds it back holds back the others too.
+        a, b, c, d = clock
         for held in PIPES if pipe is SCALAR else (pipe,):
-            self.clocks[held] = tuple(map(max, self.clocks[held], clock))
+            s, i, v, o = self.clocks[held]
+            self.clocks[held] = (a if a > s else s, b if b > i else i, c if c > v else v, d if d > o else o)
 
     def barrier(self) -> None:
         self.wait(SCALAR, tuple(self.issued))
 
     def touch_ub(self, instruction: Instruction, region: Region, writes: bool) -> None:
-        own, automatic = instruction.pipe, self._core.launch.auto_sync
-        for pipe in PIPES:
-            finished = self.clocks[own][pipe]
-            if finished == self.issued[pipe] or (pipe is own and (own is SCALAR or (own is VECTOR and automatic))):
+        """Check one access to UB against those that may still be running."""
+        own, start, stop = instruction.pipe, region.start, region.stop
+        for pipe, accesses in self._watched[own]:
+            finished = instruction.after[pipe]
+            if finished == self.issued[pipe]:
                 continue
-            for earlier, touched, wrote in reversed(self._ub_accesses[pipe].values()):
+            for earlier, touched, wrote in reversed(accesses.values()):
                 if earlier.number <= finished:
                     break
-                if (writes or wrote) and touched.overlaps(region) and earlier is not instruction:
+                near = start < touched.stop and touched.start < stop
+                if near and (writes or wrote) and earlier is not instruction and touched.overlaps(region):
                     self._unordered(earlier, wrote, instruction, region, writes)
                     break
-        if own is not SCALAR or not automatic:
-            accesses, alike = self._ub_accesses[own], (region.start, region.stop, region.layout, writes)
-            accesses.pop(alike, None)  # keeps the dict in order of time
-            accesses[alike] = instruction, region, writes
+        accesses, alike = self._ub_accesses[own], (start, stop, region.layout, writes)
+        accesses.pop(alike, None)  # keeps the dict in order of time
+        accesses[alike] = instruction, region, writes
 
     def touch_gm(self, instruction: Instruction, region: Region, memory: GlobalMemory, written: Array | None) -> None:
         """Check one access to GM against all earlier ones. `written` is what it is about to write, if it writes."""
         writes = written is not None
-        for earlier, touched in memory.writes.near(region.start - region.start % CACHE_LINE_BYTES, region.stop):
+        for earlier, touched in memory.writes.near(region):
             if earlier.mode and instruction.mode:  # atomic updates may come in any order
                 continue
             if earlier.core != instruction.core:
                 self._after_another_cores_write(earlier, touched, instruction, region, memory, written)
             elif self._may_be_running(earlier, instruction) and touched.overlaps(region):
                 self._unordered(earlier, True, instruction, region, writes)
-        for earlier, touched in memory.reads.near(region.start, region.stop) if writes else ():
+        for earlier, touched in memory.reads.near(region) if writes else ():
             if earlier.phase == instruction.phase and touched.overlaps(region):
                 if earlier.core != instruction.core:
                     self._core_race(f"This writes bytes of `{region.home.name}` that {_of(earlier)} reads")
@@ -90,7 +100,9 @@ class Ordering:
         """Two instructions of this core touch the same bytes. Either a compiler orders them, or they race."""
         launch = self._core.launch
         if launch.insert_sync or (launch.auto_sync and later.pipe is SCALAR):
-            self.wait(later.pipe, self.signal(earlier.pipe))
+            clock = list(self.signal(earlier.pipe))
+            clock[later.pipe] = min(clock[later.pipe], later.number - 1)  # an instruction cannot wait for itself
+            self.wait(later.pipe, tuple(clock))
             later.after = self.clocks[later.pipe]
             return
         first, second = _EVENT_NAMES[earlier.pipe], _EVENT_NAMES[later.pipe]

@@ -32,13 +32,8 @@ def in_simulator(frame: FrameType) -> bool:
 
 
 def kernel_frame() -> FrameType:
-    """The innermost frame that is not the simulator's own."""
-    frame = sys._getframe(2)
+    """The innermost frame that is not the simulator's own. It is called from two calls deep in the simulator."""
+    frame = sys._getframe(3)
     while frame.f_globals.get("__package__") in _SIMULATOR_PACKAGES and frame.f_back:
         frame = frame.f_back
     return frame
-
-
-def here() -> Site:
-    frame = kernel_frame()
-    return Site(frame.f_code, frame.f_lineno)

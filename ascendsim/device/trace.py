@@ -161,7 +161,8 @@ class Instruction:
         return f"<{self.op} on core {self.core}, {self.site}>"
 
 
-class QueueEvent(NamedTuple):
+@dataclass(slots=True)
+class QueueEvent:
     step: int  # it came just before this instruction
     action: str  # "alloc_tensor", "enque", "deque" or "free_tensor"
     buffer: Buffer

@@ -3,7 +3,6 @@
 from ..device.chip import UB_BYTES, whole_blocks
 from ..device.core import Core
 from ..device.findings import NotSimulatedError
-from ..device.site import here
 from ..device.trace import Buffer
 from .enums import TPosition
 
@@ -31,7 +30,7 @@ def claim(core: Core, kind: str, size: int, start: int | None = None, slot: int 
         )
     if kind == "raw" and (known := allocations.raw.get((start, stop))):
         return known  # such a tensor is often made anew in every pass
-    buffer = Buffer(core.index, start, stop, kind, here(), slot)
+    buffer = Buffer(core.index, start, stop, kind, core.here(), slot)
     if kind == "raw":
         allocations.raw[start, stop] = buffer
     allocations.highest = max(allocations.highest, stop)

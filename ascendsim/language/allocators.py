@@ -27,7 +27,7 @@ class LocalTensorAuto(LocalTensor):
         if core.launch.insert_sync is None:
             core.launch.insert_sync = True
         # pyasc places each call in the source once, so a later pass of a loop gets the same bytes again.
-        placed = core.allocations.automatic.setdefault(_call_path(kernel_frame()), {})
+        placed = core.allocations.automatic.setdefault(_call_path(), {})
         reusable = (old for old, passes in placed.items() if passes != core.passes and size <= old.stop - old.start)
         buffer = next(reusable, None) or claim(core, "auto", size)
         placed[buffer] = core.passes
@@ -36,7 +36,8 @@ class LocalTensorAuto(LocalTensor):
         self.bind(buffer, size)
 
 
-def _call_path(frame: FrameType | None) -> tuple[tuple[int, int], ...]:
+def _call_path() -> tuple[tuple[int, int], ...]:
+    frame: FrameType | None = kernel_frame()
     path = []
     while frame:
         if not in_simulator(frame):

@@ -13,7 +13,7 @@ from ..device.marks import ALL_BITS, Lanes, Taint, merge, out_of_range, taints
 from ..device.trace import Instruction
 from ..numerics import estimates
 from ..numerics.dtypes import DataType, bfloat16, half
-from ..numerics.rounding import Array, settle
+from ..numerics.rounding import Array, all_finite, settle
 
 Inherit = Callable[[Array, tuple[Lanes, ...]], Array | None]  # a result and its operands -> the result's marks
 
@@ -67,7 +67,7 @@ def _from_bits(_: Array, operands: tuple[Lanes, ...]) -> Array | None:
 
 @dataclass(frozen=True)
 class Primitive:
-    """One operation with one rounding. Call it with an Alu and its operands."""
+    """One operation on one or two operands, with one rounding. Call it with an Alu and its operands."""
 
     text: str  # how a message writes it
     compute: Callable[..., Array]
@@ -90,7 +90,7 @@ class Alu:
     def apply(self, primitive: Primitive, operands: tuple[Lanes, ...]) -> Lanes:
         inputs = [operand.values for operand in operands]
         values, marks = primitive.compute(*inputs), None
-        if any(operand.marks is not None for operand in operands):
+        if operands[0].marks is not None or operands[-1].marks is not None:
             marks = primitive.inherit(values, operands)
         if self.dtype.precision:
             if primitive.can_underflow:
@@ -113,7 +113,7 @@ class Alu:
 
     def settle(self, text: str, values: Array, marks: Array | None, inputs: list[Array]) -> Lanes:
         """Mark the lanes where an inf or a NaN is born, and give them the value that the overflow mode asks for."""
-        if np.count_nonzero(np.isfinite(values)) == len(values):
+        if all_finite(values):
             return Lanes(values, marks)
         overflow, invalid = np.isinf(values), np.isnan(values)
         for each in inputs:

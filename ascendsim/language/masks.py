@@ -1,10 +1,10 @@
 """Which lanes an instruction works on: counts, masks, and the register that holds the mask between calls."""
 
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from ..device.core import Core, this_core
-from ..device.registers import ALL_LANES, MaskRegister
-from ..device.site import here
+from ..device.registers import ALL_LANES
 from ..numerics.dtypes import DataType
 from .enums import MaskMode
 from .operands import bind, field
@@ -21,6 +21,7 @@ class Pattern(NamedTuple):
     lanes: int  # in all; with a count, the last repeat may be short
 
 
+@lru_cache(maxsize=256)
 def _counted(form: str, count: int, width: int) -> Pattern:
     return Pattern(form, width, (1 << width) - 1, -(-count // width), count)
 
@@ -39,11 +40,12 @@ def _as_bits(core: Core, mask: Any, width: int) -> int:
     return bits
 
 
-def _overwrite(register: MaskRegister, value: int) -> None:
+def _overwrite(core: Core, value: int) -> None:
     """An instruction leaves its own mask in the register."""
+    register = core.registers.mask
     if value != register.value:
         register.wiped = register.site if register.explicit and not register.used_for else None
-        register.value, register.site, register.explicit = value, here(), False
+        register.value, register.site, register.explicit = value, core.here(), False
         register.used_for.clear()
 
 
@@ -53,7 +55,7 @@ def count_form(core: Core, count: Any, width: int, *, is_set_mask: bool = True) 
     if not is_set_mask:
         return _from_register(core, MASK_PLACEHOLDER if count == 1 else count, 1, width)
     core.registers.mask.counter_mode = False
-    _overwrite(core.registers.mask, ALL_LANES)
+    _overwrite(core, ALL_LANES)
     return _counted("count", count, width)
 
 
@@ -62,7 +64,7 @@ def count_in_normal_mode(core: Core, op: str, count: Any, width: int) -> Pattern
     count, register = field(core, "count", count, 31), core.registers.mask
     if register.counter_mode:
         _leaked(core, f"{op} assumes normal mode, but {register.mode_site} left counter mode on")
-    _overwrite(register, (1 << (count % width or width)) - 1)
+    _overwrite(core, (1 << (count % width or width)) - 1)
     return _counted("count", count, width)
 
 
@@ -78,9 +80,9 @@ def mask_form(
         count = integer(mask[0] if by_bits else mask, "mask") % 2**32
         if by_bits or (repeats > 1 and count <= width):
             _leaked(core, f"{register.mode_site} left counter mode on, so this works on {count} elements in all")
-        _overwrite(register, count)
+        _overwrite(core, count)
         return _counted("counter", count, width)
-    _overwrite(register, _as_bits(core, mask, width))
+    _overwrite(core, _as_bits(core, mask, width))
     return _repeated("bits" if by_bits else "mask", register.value, repeats, width)
 
 
@@ -123,8 +125,8 @@ def _leaked(core: Core, what: str) -> None:
 
 def set_mask_count() -> None:
     """From now on the mask is a total number of elements, and the number of repeats is ignored."""
-    register = this_core().registers.mask
-    register.counter_mode, register.mode_site = True, here()
+    core = this_core()
+    core.registers.mask.counter_mode, core.registers.mask.mode_site = True, core.here()
 
 
 def set_mask_norm() -> None:
@@ -134,7 +136,7 @@ def set_mask_norm() -> None:
 
 def _set(core: Core, value: int) -> None:
     register = core.registers.mask
-    register.value, register.site, register.explicit, register.wiped = value, here(), True, None
+    register.value, register.site, register.explicit, register.wiped = value, core.here(), True, None
     register.used_for.clear()
 
 

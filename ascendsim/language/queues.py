@@ -6,7 +6,7 @@ from typing import Any
 from ..device.chip import BLOCK_BYTES, EVENT_IDS, MAX_BUFFERS, Pipe
 from ..device.core import Core, this_core
 from ..device.ordering import MTE2, MTE3, START, VECTOR
-from ..device.site import here
+from ..device.site import Site
 from ..device.trace import Buffer, Clock, QueueEvent
 from ..numerics.dtypes import DataType, int8, int32
 from .allocation import check_position, claim
@@ -42,11 +42,11 @@ class TQueBind:
         self._queued: deque[tuple[Buffer, Clock]] = deque()
         self._turn = 0
 
-    def _record(self, action: str, buffer: Buffer) -> None:
+    def _record(self, action: str, buffer: Buffer, site: Site) -> None:
         trace = self._core.launch.trace
         self._core.scalar_ops += 1
         if not trace.partial:
-            trace.queue_events.append(QueueEvent(len(trace.instructions), action, buffer, here()))
+            trace.queue_events.append(QueueEvent(len(trace.instructions), action, buffer, site))
 
     @property
     def _name(self) -> str:
@@ -68,9 +68,9 @@ class TQueBind:
             self._turn = (self._turn + 1) % len(self._buffers)
         self._turn = (self._turn + 1) % len(self._buffers)
         core.ordering.wait(self._producer, self._idle.pop(buffer))
-        core.allocations.borrowed[buffer] = here()
+        core.allocations.borrowed[buffer] = site = core.here()
         core.ub.forget(buffer.start, buffer.stop)
-        self._record("alloc_tensor", buffer)
+        self._record("alloc_tensor", buffer, site)
         return _handle(tensor or dtype).bind(buffer)
 
     def enque(self, tensor: LocalTensor, src_user_pos: Any = None, dst_user_pos: Any = None) -> None:
@@ -84,7 +84,7 @@ class TQueBind:
                 )
             producer = self._producer if src_user_pos is None else _pipes(src_user_pos, dst_user_pos)[0]
             self._queued.append((buffer, self._core.ordering.signal(producer)))
-            self._record("enque", buffer)
+            self._record("enque", buffer, self._core.here())
 
     def deque(
         self, dtype: Any = None, src_user_pos: Any = None, dst_user_pos: Any = None, tensor: LocalTensor | None = None
@@ -99,7 +99,7 @@ class TQueBind:
         buffer, filled = self._queued.popleft()
         consumer = self._consumer if src_user_pos is None else _pipes(src_user_pos, dst_user_pos)[1]
         self._core.ordering.wait(consumer, filled)
-        self._record("deque", buffer)
+        self._record("deque", buffer, self._core.here())
         return _handle(tensor or dtype).bind(buffer)
 
     def free_tensor(self, tensor: LocalTensor) -> None:
@@ -108,7 +108,7 @@ class TQueBind:
             buffer.lease += 1
             del self._core.allocations.borrowed[buffer]
             self._idle[buffer] = self._core.ordering.signal(self._consumer)
-            self._record("free_tensor", buffer)
+            self._record("free_tensor", buffer, self._core.here())
 
     def _own(self, tensor: LocalTensor, action: str) -> Buffer | None:
         """The tensor's buffer, if the kernel may now pass it to this queue."""

@@ -6,7 +6,6 @@ from ..device.chip import CACHE_LINE_BYTES, EVENT_IDS, Pipe
 from ..device.core import Core, this_core
 from ..device.launch import wait_for_all
 from ..device.ordering import MTE2, MTE3, SCALAR, VECTOR
-from ..device.site import here
 from ..numerics.dtypes import int32
 from .enums import CacheLine, HardEvent, PipeID
 from .scalars import Scalar, integer
@@ -36,7 +35,7 @@ def set_flag(event: HardEvent, event_id: Any = 0) -> None:
             f"{event.name} id {number} is still set from {core.registers.flags[flag][1]}. A flag is one bit, so on a "
             "device a second wait for it may never end. Wait between the two, or use another id.",
         )
-    core.registers.flags[flag] = core.ordering.signal(_ENDS[event][0]), here()
+    core.registers.flags[flag] = core.ordering.signal(_ENDS[event][0]), core.here()
 
 
 def wait_flag(event: HardEvent, event_id: Any = 0) -> None:

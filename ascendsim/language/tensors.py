@@ -91,30 +91,31 @@ class Tensor:
         marks = np.array([instruction.scalar_mark]) if instruction.scalar_mark else None
         core.store(instruction, region, Lanes(stored, marks))
 
-    def __getattr__(self, name: str) -> Any:
-        if name in ("dtype", "_start"):
-            raise TypeError(
-                f"This {type(self).__name__} points nowhere yet. A GlobalTensor needs set_global_buffer first."
-            )
-        if name in _LEFT_OUT:
-            raise NotSimulatedError(f"{type(self).__name__}.{name} is part of pyasc, but is not simulated.")
-        raise AttributeError(f"A {type(self).__name__} has no attribute {name!r}.")
+    def _not_simulated(self, *_: Any, **__: Any) -> NoReturn:
+        raise NotSimulatedError("This method of a tensor is part of pyasc, but is not simulated.")
+
+    get_phy_addr = get_position = get_shape_info = get_user_tag = _not_simulated
+    set_addr_with_offset = set_l2_cache_hint = set_shape_info = set_user_tag = _not_simulated
 
 
-_LEFT_OUT = (
-    "get_phy_addr",
-    "get_user_tag",
-    "set_user_tag",
-    "get_shape_info",
-    "set_shape_info",
-    "set_addr_with_offset",
-    "set_l2_cache_hint",
-    "get_position",
-)
+class _Nowhere:
+    """What a tensor holds until it is given memory. Any use of it says so."""
+
+    def __getattr__(self, _: str) -> NoReturn:
+        raise TypeError("This tensor has no memory yet. A GlobalTensor gets it from set_global_buffer.")
+
+    __format__ = __getattr__
+
+
+_NOWHERE: Any = _Nowhere()
 
 
 class GlobalTensor(Tensor):
     __slots__ = ("_array",)
+
+    def __init__(self) -> None:
+        self._array: GlobalArray = _NOWHERE
+        self._start, self._size, self.dtype = 0, 0, _NOWHERE
 
     def set_global_buffer(self, buffer: GlobalAddress, buffer_size: Any = None) -> None:
         """Point at GM. `buffer_size` is in elements, and a device does not check accesses against it."""
@@ -124,7 +125,7 @@ class GlobalTensor(Tensor):
         self._size = 0 if buffer_size is None else integer(buffer_size, "buffer_size") * self.dtype.itemsize
 
     def _view(self, start: int, dtype: DataType) -> "GlobalTensor":
-        view = GlobalTensor()
+        view = object.__new__(GlobalTensor)
         view._array, view._start, view.dtype, view._size = self._array, start, dtype, self._size - start + self._start
         return view
 
@@ -151,7 +152,7 @@ class GlobalTensor(Tensor):
         return Scalar(max(self._size, 0) // self.dtype.itemsize, uint64)
 
     def __repr__(self) -> str:
-        bound = hasattr(self, "_array")
+        bound = self._array is not _NOWHERE
         return (
             f"GlobalTensor({self._array.name}[{self._start // self.dtype.itemsize}:], {self.dtype})"
             if bound
@@ -169,6 +170,7 @@ class LocalTensor(Tensor):
     def __init__(self, dtype: DataType, pos: TPosition | None = None, addr: Any = None, tile_size: Any = None) -> None:
         self.dtype = as_dtype(dtype)
         if pos is None and addr is None and tile_size is None:
+            self._buffer, self._lease, self._start, self._size = _NOWHERE, 0, 0, 0
             return  # a handle for the in-place forms of alloc_tensor and deque
         if pos is None or addr is None or tile_size is None:
             raise TypeError("LocalTensor takes a dtype, a position, an address in bytes and a size in elements.")
@@ -239,6 +241,6 @@ class LocalTensor(Tensor):
         self._size = integer(data_len, "data_len")
 
     def __repr__(self) -> str:
-        if not hasattr(self, "_buffer"):
+        if self._buffer is _NOWHERE:
             return f"LocalTensor({self.dtype})"
         return f"LocalTensor({self.get_size()} of {self.dtype} at UB byte {self._start})"

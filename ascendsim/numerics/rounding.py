@@ -96,6 +96,12 @@ def _to_integer(source: Array, dtype: DataType, mode: RoundMode) -> Array:
     return np.where(too_large, dtype.dtype.type(dtype.max), fitted)
 
 
+def all_finite(values: Array) -> bool:
+    if values.dtype == np.float16 and len(values) > 1000:  # NumPy tests halves one by one, but integers in bulk
+        return bool((values.view(np.uint16) & 0x7FFF).max() < 0x7C00)
+    return np.count_nonzero(np.isfinite(values)) == len(values)
+
+
 def settle(values: Array, dtype: DataType, saturate: bool) -> Array:
     """What a float result is stored as. Saturating, ±inf becomes ±max and NaN 0. Otherwise all NaNs become one."""
     settled = np.array(values)
