@@ -67,7 +67,7 @@ class Chain:
 
 @dataclass(frozen=True, repr=False)
 class Lifeline:
-    """The chains of one launch, in the order in which they first ended."""
+    """The chains of one launch, those from a load to a store first."""
 
     chains: tuple[Chain, ...]
 
@@ -77,7 +77,10 @@ class Lifeline:
         return tuple({link.site: link for chain in self.chains for link in chain.round_trips}.values())
 
     def __repr__(self) -> str:
-        return "\n\n".join(map(repr, self.chains)) or "No value was stored or read, so there is no lifeline."
+        return (
+            "\n\n".join(map(repr, self.chains))
+            or "No value was followed from a load or to a store, so there is no lifeline."
+        )
 
 
 def lifeline(trace: Trace) -> Lifeline:
@@ -141,14 +144,14 @@ class _Follower:
         return matching or [_convert(route, Link(_REINTERPRET, dtype, site)) for route in routes]
 
     def chains(self) -> tuple[Chain, ...]:
-        fed_by_loads = {end for start, end in self.ended if start.array}
-        shown = {link for (start, _), route in self.ended.items() if start.array for link in route}
-        return tuple(
-            self._chain(route)
-            for (start, end), route in self.ended.items()
-            # A constant that only joins loaded values, like the zeros of an accumulator, adds nothing.
-            if start.array or end not in fed_by_loads or not shown.issuperset(route[1:])
-        )
+        """Every route from a load to a store, and any other that shows a further load, conversion or store."""
+        routes = [route for (start, end), route in self.ended.items() if start.array and end.array]
+        shown = {link for route in routes for link in route}
+        for route in self.ended.values():
+            if not shown.issuperset([*route[1:-1], *(link for link in route if link.array)]):
+                routes.append(route)
+                shown.update(route)
+        return tuple(map(self._chain, routes))
 
     def _chain(self, route: Route) -> Chain:
         links, narrowed = [route[0]], False

@@ -2,6 +2,7 @@ import numpy as np
 
 import ascendsim as asc
 from tests.benchmarks import kernels
+from tests.benchmarks.calibration import add_kernel
 
 WIDEN, NARROW = asc.RoundMode.CAST_NONE, asc.RoundMode.CAST_RINT
 
@@ -23,7 +24,7 @@ def test_passes_and_cores_merge_into_one_chain_for_each_input():
 
 def test_widening_to_compute_is_no_round_trip():
     result = lifeline(kernels.softmax_row)
-    stored = result.chains[-1]
+    (stored,) = result.chains
     assert stored.dtypes == (asc.half, asc.float32, asc.half)
     assert [link.site.text.split("(")[0] for link in stored.links] == [
         "asc.data_copy",
@@ -108,3 +109,9 @@ def test_reinterpreting_is_shown_but_is_no_round_trip():
 
 def test_a_kernel_that_stores_nothing_says_so():
     assert "no lifeline" in repr(lifeline(kernels.softmax_row, rows=0))
+
+
+def test_a_scalar_loop_breaks_the_chain_at_get_value():
+    x = np.ones(16, np.float16)
+    run = add_kernel[1](x, x.copy(), np.zeros_like(x), 1, 16, 16, 1, True)
+    assert titles(run.lifeline) == ["x to get_value: half", "y to get_value: half", "set_value to z: half"]

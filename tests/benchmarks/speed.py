@@ -167,8 +167,11 @@ def main():
     met += [scaling(), compare_adds()]
     row_kernel("softmax", kernels.softmax_row)
     row_kernel("LayerNorm", kernels.layer_norm_row)
-    ours, bare = import_seconds("ascendsim"), import_seconds("numpy")
-    print(f"import ascendsim: {1e3 * ours:.0f} ms, {ours / bare:.1f} times import numpy ({1e3 * bare:.0f} ms)")
+    ours, needed, bare = map(import_seconds, ("ascendsim", "ml_dtypes", "numpy"))
+    print(
+        f"import ascendsim: {1e3 * ours:.0f} ms, {ours / bare:.1f} times import numpy ({1e3 * bare:.0f} ms);"
+        f" ml_dtypes, which it needs, takes {1e3 * needed:.0f} ms with numpy"
+    )
     return 0 if all(met) else 1
 
 
