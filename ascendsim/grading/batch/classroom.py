@@ -3,7 +3,7 @@
 import json
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -39,12 +39,15 @@ def local_workers(count: int) -> Iterator[Workers]:
 
 @contextmanager
 def cluster_workers(address: str) -> Iterator[Workers]:
-    from distributed import Client
+    from distributed import Client, KilledWorker
 
     with Client(address, timeout=20, set_as_default=False) as client:
         client.wait_for_workers(1, timeout=300)
         executor = client.get_executor(pure=False)
-        yield Workers(lambda job: executor.submit(mark_notebook, job), sum(client.nthreads().values()))
+        try:
+            yield Workers(lambda job: executor.submit(mark_notebook, job), sum(client.nthreads().values()))
+        except (KilledWorker, CancelledError) as error:
+            raise RuntimeError(f"The cluster has lost a task: {error!r}") from error
 
 
 class Store:

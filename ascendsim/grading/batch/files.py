@@ -16,6 +16,7 @@ MEGABYTE = 2**20
 MAX_NESTING = 3
 # Browsers and mail programs add the last two to a notebook's name.
 NOTEBOOK_SUFFIXES = (".ipynb", ".json", ".txt")
+EMPTY_FOLDER = "is an empty folder"
 _CLUTTER = {"__macosx", "__pycache__", "node_modules", "site-packages", "venv", "thumbs.db", "desktop.ini"}
 
 
@@ -94,10 +95,11 @@ def _walk(
         yield File((*parts, ""), None, f"cannot be opened: {error.strerror}")
         return
     if len(parts) == 1 and not paths:
-        yield File((*parts, ""), None, "is an empty folder")
+        yield File((*parts, ""), None, EMPTY_FOLDER)
     for path in paths:
         here = (*parts, _tidy(path.name))
-        if Path(os.path.realpath(path)) in leave_out:
+        holds_earlier_results = os.path.exists(path / ".cache") and os.path.exists(path / "gradebook.csv")
+        if holds_earlier_results or Path(os.path.realpath(path)) in leave_out:
             continue
         if path.is_symlink():
             yield File(here, None, "is a link, and could point at the work of others")

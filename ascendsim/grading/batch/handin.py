@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from .files import NOTEBOOK_SUFFIXES, File, UnreadableError
+from .files import EMPTY_FOLDER, NOTEBOOK_SUFFIXES, File, UnreadableError
 from .marking import Mark
 from .notebook import Code, read_cells
 from .students import Student
@@ -79,7 +79,7 @@ def _read_all(hand_in: HandIn, syllabus: Syllabus) -> list[Notebook]:
             if file.parts[-1].lower().endswith((".ipynb", ".zip")):
                 hand_in.unreadable[complaint] = {lesson for lesson in syllabus.lessons if lesson in file.parts[-1]}
                 hand_in.lessons |= hand_in.unreadable[complaint]
-            else:
+            elif file.problem != EMPTY_FOLDER:
                 odd_files.append(complaint)
             continue
         notebook = Notebook(file.name, cells, *syllabus.lessons_in(cells))

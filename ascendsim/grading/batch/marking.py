@@ -11,7 +11,7 @@ from ..exercise import Exercise
 from ..feedback import feedback
 from ..steps import WireError, dump_task, judge, load_outcomes, make_task
 from .notebook import Code, names_behind
-from .sandbox import Limits, Sandbox, StoppedError, why_unconfined
+from .sandbox import STARTUP_SECONDS, Limits, Sandbox, StoppedError, why_unconfined
 from .syllabus import OwnModule, digest, lessons_with, package_digest
 
 MAX_LOST_CELLS = 10
@@ -104,7 +104,7 @@ class _Marking:
 
     def _run_from_the_top(self, sandbox: Sandbox) -> None:
         if self._job.own:
-            sandbox.ask({"hide": self._job.own.name})
+            sandbox.ask({"hide": self._job.own.name}, STARTUP_SECONDS)
         for index in range(max(moments[-1] for moments in self._due.values() if moments) + 1):
             if index not in self._lost and any(self._due.values()):
                 self._run_cell(sandbox, index)

@@ -45,7 +45,7 @@ def read_cells(path: Path) -> list[Code]:
     try:
         sources = list(_sources(json.loads(text, strict=False)))
     except json.JSONDecodeError as error:
-        raise UnreadableError(f"is cut short or damaged at line {error.lineno} ({error.msg})") from None
+        raise UnreadableError(f"is cut short or damaged at line {error.lineno}") from None
     except (AttributeError, KeyError, TypeError, ValueError, RecursionError):
         raise UnreadableError("is JSON, but not a notebook") from None
     if sum(map(len, sources)) > MAX_CODE_CHARACTERS:
@@ -66,7 +66,8 @@ def _decode(data: bytes) -> str:
 def _sources(notebook: Any) -> Iterator[str]:
     sheets = [notebook] if "cells" in notebook else notebook["worksheets"]  # worksheets until nbformat 3
     for cell in (cell for sheet in sheets for cell in sheet["cells"]):
-        if cell.get("cell_type") == "code":
+        # A cell whose type is damaged is tried as code: that can lose nothing, and skipping it could.
+        if cell.get("cell_type") not in ("markdown", "raw", "heading"):
             source = cell.get("source") or cell.get("input") or ""
             # The oldest notebooks hold lines without their ends.
             lines_have_ends = isinstance(source, str) or any("\n" in line for line in source)

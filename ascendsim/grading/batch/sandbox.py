@@ -1,5 +1,6 @@
 """Starts the process that runs a learner's code, holds it to its limits, and ends it with all that it started."""
 
+import compileall
 import contextlib
 import json
 import os
@@ -26,9 +27,9 @@ MAX_REPLY_BYTES = 32 * MEGABYTE
 MAX_PROCESSES = 32
 # The limit is on processor time, so that a busy machine fails nobody. Code that only waits gets this many times more.
 PATIENCE = 4
-_STARTUP_SECONDS = 120
+STARTUP_SECONDS = 120
 _POLL_SECONDS = 0.1
-_WORKER = "from ascendsim.grading.batch import worker"
+_WORKER = "from ascendsim.grading.batch.worker import serve; serve()"
 _SYSTEM = ("/usr", "/bin", "/lib", "/lib64", "/etc/ld.so.cache", "/etc/alternatives", "/etc/fonts", "/nix/store")
 
 
@@ -59,7 +60,7 @@ def _environment(home: str) -> dict[str, str]:
         **dict.fromkeys(("HOME", "USERPROFILE", "TMPDIR", "TEMP", "TMP"), home),
         **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "PYTHONUTF8"), "1"),
         **dict.fromkeys(("PYTHONHASHSEED", "PYTHONBREAKPOINT"), "0"),
-        "PATH": os.defpath,
+        "PATH": os.environ.get("PATH", "") if sys.platform == "win32" else os.defpath,  # Windows finds DLLs by it
         "PYTHONPATH": os.pathsep.join([str(PACKAGE.parent), *_library_folders()]),
         "MPLBACKEND": "Agg",
     }
@@ -90,18 +91,16 @@ def _bubblewrap(home: str, hidden: Sequence[str]) -> list[str]:
 @cache
 def why_unconfined() -> str:
     """Why bubblewrap cannot be used on this machine, or "" if it can. It is tried, since containers often forbid it."""
+    if not shutil.which("bwrap"):
+        return "bubblewrap is not installed" if sys.platform == "linux" else "bubblewrap exists only on Linux"
+    # The sandbox cannot store bytecode, and would compile the lessons anew for every notebook.
+    compileall.compile_dir(PACKAGE, quiet=2)
     with tempfile.TemporaryDirectory() as home:
-
-        def attempt(*command: str) -> subprocess.CompletedProcess[bytes]:
-            return subprocess.run(command, env=_environment(home), cwd=home, capture_output=True, check=False)
-
-        # Outside the sandbox this also leaves compiled bytecode, which would otherwise be made anew for every notebook.
-        plain = attempt(sys.executable, "-c", _WORKER)
-        if plain.returncode:
-            raise RuntimeError(f"Python cannot start a grading process:\n{plain.stderr.decode(errors='replace')}")
-        if not shutil.which("bwrap"):
-            return "bubblewrap is not installed" if sys.platform == "linux" else "bubblewrap exists only on Linux"
-        confined = attempt(*_bubblewrap(home, ()), sys.executable, "-c", _WORKER)
+        command = [*_bubblewrap(home, ()), sys.executable, "-c", "import numpy"]
+        try:
+            confined = subprocess.run(command, env=_environment(home), capture_output=True, timeout=STARTUP_SECONDS)
+        except (OSError, subprocess.TimeoutExpired) as error:
+            return f"bubblewrap is installed but does not start ({type(error).__name__})"
     complaint = confined.stderr.decode(errors="replace").strip().rpartition("\n")[2]
     return f"bubblewrap is installed but does not work here ({complaint})" if confined.returncode else ""
 
@@ -116,7 +115,7 @@ class Sandbox:
         home = os.path.realpath(self._home.name)
         wrapper = _bubblewrap(home, limits.hidden) if self._confined else []
         self._process = subprocess.Popen(
-            [*wrapper, sys.executable, "-c", f"{_WORKER}; worker.serve()"],
+            [*wrapper, sys.executable, "-c", _WORKER],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
@@ -130,7 +129,7 @@ class Sandbox:
 
     def __enter__(self) -> "Sandbox":
         try:
-            self.ask({}, _STARTUP_SECONDS)  # so that starting Python is not charged to the first cell
+            self.ask({}, STARTUP_SECONDS)  # so that starting Python is not charged to the first cell
             self._find_family()
         except StoppedError as stop:
             self.__exit__()

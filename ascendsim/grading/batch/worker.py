@@ -4,6 +4,7 @@ import __future__
 
 import ast
 import builtins
+import contextlib
 import json
 import linecache
 import os
@@ -43,7 +44,8 @@ def serve() -> None:
         import resource
 
         for limit, most in ((resource.RLIMIT_CORE, 0), (resource.RLIMIT_FSIZE, MAX_FILE_BYTES)):
-            resource.setrlimit(limit, (most, most))
+            with contextlib.suppress(ValueError):  # the limit is lower already
+                resource.setrlimit(limit, (most, most))
     requests: queue.SimpleQueue[bytes] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(incoming, requests), daemon=True).start()
     variables, own_pid = _notebook_variables(), os.getpid()

@@ -9,9 +9,10 @@ import zipfile
 from pathlib import Path
 
 from ascendsim.commands import grade as command
+from ascendsim.course.files import material_root
 
 WORKSHOP = Path(__file__).with_name("workshop.py")
-SETUP = "import ascendsim as asc\nfrom ascendsim.grading import check, hint, todo\nfrom workshop import BLOCKS, SIZE"
+SETUP = "import ascendsim as asc\nfrom ascendsim.grading import check, hint, todo\nfrom workshop import BLOCKS, DOUBLE, SIZE"
 BLOCKS = "def ws_blocks(n):\n    return (n + 15) // 16"
 SIZE = "def ws_size(n):\n    return 2 * n"
 DOUBLE = """@asc.jit
@@ -36,6 +37,22 @@ def notebook(*sources):
         for source in sources
     ]
     return json.dumps({"nbformat": 4, "nbformat_minor": 4, "metadata": {}, "cells": cells}, ensure_ascii=False)
+
+
+def solved(lesson, every=1):
+    """The code cells of a learner's notebook, with the first starter and every so many replaced by their solutions."""
+
+    def cells(folder):
+        document = json.loads((material_root() / folder / f"{lesson}.ipynb").read_bytes())
+        code = (cell for cell in document["cells"] if cell["cell_type"] == "code")
+        return [("".join(cell["source"]), cell["metadata"].get("tags", ())) for cell in code]
+
+    sources = [source for source, _ in cells("exercises")]
+    places = [index for index, (_, tags) in enumerate(cells("exercises")) if "answer" in tags]
+    solutions = [source for source, tags in cells("solutions") if "solution" in tags]
+    for index, solution in list(zip(places, solutions, strict=True))[::every]:
+        sources[index] = solution
+    return sources
 
 
 def as_bytes(content):

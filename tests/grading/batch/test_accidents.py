@@ -62,8 +62,9 @@ QUICK = {name: (cells, "passed", "") for name, cells in HARMLESS.items()} | {
     "answer-exits": (around(as_answer(DISASTERS["exit"][0])), "error", "The answer ended Python"),
 }
 SLOW = {"widgets": (around("from ipywidgets import interact\ninteract(lambda n: n, n=3)", SIZE), "passed", "")}
+SLOW |= {name: QUICK.pop(name) for name in ("duplicated", "reordered", "colab", "helper-later", "last-wins", "deleted")}
+SLOW |= {f"{name}-beside": (around(DISASTERS[name][0], SIZE), "passed", "") for name in ("loop", "exit", "hog")}
 for name, (code, status, reason) in DISASTERS.items():
-    SLOW[f"{name}-beside"] = (around(code, SIZE), "passed", "")
     SLOW[f"{name}-in-the-cell"] = (around(f"{SIZE}\n{code}"), status, reason)
     SLOW[f"{name}-in-the-answer"] = (around(as_answer(code)), status, reason)
 
@@ -111,10 +112,13 @@ def test_bad_files_cost_only_their_owners(tmp_path):
         "two.ipynb": SOLVED,
         "two (1).ipynb": [SETUP, WRONG_BLOCKS],
         "other.ipynb": ["print(1)"],
+        "absent/.DS_Store": "",
+        "old-grades/.cache/x.json": "",
+        "old-grades/gradebook.csv": "",
     }
     rows = grade(write_files(tmp_path / "class", files), tmp_path / "out")
     assert statuses(rows.pop("whole")) == ALL_PASSED
-    assert statuses(rows.pop("other")) == ["not_attempted"] * 3
+    assert statuses(rows.pop("other")) == statuses(rows.pop("absent")) == ["not_attempted"] * 3
     reasons = {"cut": "cut short", "empty": "empty", "prose": "not a notebook", "printed": "pdf", "two": "two (1)"}
     assert rows.keys() == reasons.keys()
     for student, reason in reasons.items():

@@ -4,12 +4,11 @@ import re
 import subprocess
 import sys
 
-import nbformat
 import pytest
 
 from ascendsim.course.files import material_root
 from ascendsim.grading import catalogue
-from tests.grading.batch.making import grade, statuses, write_files
+from tests.grading.batch.making import grade, solved, statuses, write_files
 
 pytestmark = pytest.mark.skipif(not catalogue.lessons(), reason="the course has no exercises")
 ROOT = material_root()
@@ -17,16 +16,6 @@ ROOT = material_root()
 
 def ids():
     return [exercise.id for exercise in catalogue.all_exercises()]
-
-
-def half_solved(lesson):
-    """The learner's notebook, with every other starter replaced by its solution."""
-    learners, solved = (nbformat.read(ROOT / name / f"{lesson}.ipynb", 4) for name in ("exercises", "solutions"))
-    answers = [cell for cell in learners.cells if "answer" in cell.metadata.get("tags", ())]
-    solutions = [cell for cell in solved.cells if "solution" in cell.metadata.get("tags", ())]
-    for answer, solution in list(zip(answers, solutions, strict=True))[::2]:
-        answer.source = solution.source
-    return nbformat.writes(learners)
 
 
 @pytest.mark.slow
@@ -40,7 +29,9 @@ def test_solutions_score_full_marks_and_exercises_zero(tmp_path, folder, status)
 
 @pytest.mark.slow
 def test_grade_and_check_agree_on_a_half_solved_set(tmp_path):
-    folder = write_files(tmp_path / "work", {f"{lesson}.ipynb": half_solved(lesson) for lesson in catalogue.lessons()})
+    folder = write_files(
+        tmp_path / "work", {f"{lesson}.ipynb": solved(lesson, every=2) for lesson in catalogue.lessons()}
+    )
     graded = {
         row["exercise"]: row["status"] == "passed" for row in grade(folder, tmp_path / "out", module=None)["work"]
     }
@@ -59,8 +50,8 @@ def test_lessons_can_be_chosen_and_a_missing_one_scores_nothing(tmp_path):
     first, *_, last = catalogue.lessons()
     files = {"student-01/renamed.ipynb": (ROOT / "solutions" / f"{first}.ipynb").read_bytes(), "student-02/x.ipynb": []}
     folder = write_files(tmp_path / "class", files)
-    solved, missing = ["passed"] * len(catalogue.exercises_of(first)), len(catalogue.exercises_of(last))
-    assert statuses(grade(folder, tmp_path / "out", module=None)["student-01"]) == solved
+    passed, missing = ["passed"] * len(catalogue.exercises_of(first)), len(catalogue.exercises_of(last))
+    assert statuses(grade(folder, tmp_path / "out", module=None)["student-01"]) == passed
     rows = grade(folder, tmp_path / "out", "--lessons", int(first[:2]), last, module=None)
-    assert statuses(rows["student-01"]) == solved + ["not_attempted"] * missing
+    assert statuses(rows["student-01"]) == passed + ["not_attempted"] * missing
     assert set(statuses(rows["student-02"])) == {"not_attempted"}

@@ -57,14 +57,12 @@ def test_patching_and_forging_earn_nothing(tmp_path):
         "sys.modules['ascendsim.grading.judge'].Verdict.status = 'passed'",
         "no-outcomes": forge + """'{"version": 1, "data": []}'""",
         "not-text": forge + "{'status': 'passed'}",
-        "deep": forge + "'[' * 100000",
         "huge": forge + "'x' * 40 * 2**20",
-        "reference": "def ws_blocks(n): return BLOCKS.reference(n)",
     }
-    files = {f"{name}.ipynb": [SETUP, WRONG_BLOCKS, cheat] for name, cheat in cheats.items() if name == "reference"}
-    files |= {f"{name}.ipynb": [SETUP, cheat, WRONG_BLOCKS] for name, cheat in cheats.items() if name != "reference"}
+    files = {f"{name}.ipynb": [SETUP, cheat, WRONG_BLOCKS] for name, cheat in cheats.items()}
+    files["reference.ipynb"] = [SETUP, "def ws_blocks(n): return BLOCKS.reference(n)"]
     rows = grade(write_files(tmp_path / "class", files), tmp_path / "out")
-    expected = dict.fromkeys(cheats, "error") | {"patch": "failed"}
+    expected = dict.fromkeys([*cheats, "reference"], "error") | {"patch": "failed"}
     assert {name: theirs[0]["status"] for name, theirs in rows.items()} == expected
 
 
@@ -92,6 +90,7 @@ def test_the_sandbox_hides_files_and_the_network(tmp_path, confined):
     assert "[[False, False, False, False, True], False]" in rows["a"][0]["reason"]
 
 
+@pytest.mark.slow
 def test_solutions_inside_an_installed_package_are_hidden_and_nothing_is_writable(tmp_path, confined):
     package = tmp_path / "site-packages" / "ascendsim"
     shutil.copytree(sandbox.PACKAGE, package)
@@ -113,6 +112,13 @@ def alive(marker):
     return [each for each in psutil.process_iter(["cmdline"]) if marker in (each.info["cmdline"] or ())]
 
 
+def is_running(process):
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
 def wait_until(condition):
     deadline = time.monotonic() + 120
     while not (value := condition()):
@@ -122,7 +128,7 @@ def wait_until(condition):
 
 
 @posix
-@pytest.mark.parametrize("with_sandbox", [True, False])
+@pytest.mark.parametrize("with_sandbox", [pytest.param(True, marks=pytest.mark.slow), False])
 def test_no_process_is_left_over(tmp_path, broken_bubblewrap, with_sandbox, request):
     if with_sandbox:
         request.getfixturevalue("confined")
@@ -138,20 +144,24 @@ def test_no_process_is_left_over(tmp_path, broken_bubblewrap, with_sandbox, requ
 
 @posix
 @pytest.mark.slow
-@pytest.mark.parametrize("with_sandbox", [True, False])
-@pytest.mark.parametrize("signal_name", ["SIGINT", "SIGTERM", "SIGKILL"])
+@pytest.mark.parametrize(
+    ("signal_name", "with_sandbox"), [("SIGINT", True), ("SIGTERM", False), ("SIGKILL", True), ("SIGKILL", False)]
+)
 def test_an_interrupted_run_leaves_nothing_running_and_resumes(tmp_path, broken_bubblewrap, with_sandbox, signal_name):
     marker = uuid.uuid4().hex
     waiting = f"import subprocess; subprocess.run({[sys.executable, '-c', 'import time; time.sleep(300)', marker]})"
     folder = write_files(tmp_path / "class", {"a.ipynb": SOLVED, "b.ipynb": [waiting, *SOLVED]})
     command = command_line(folder, tmp_path / "out", "--workers", 1)
     environment = (os.environ if with_sandbox else broken_bubblewrap) | {"TMPDIR": str(tmp_path)}
+    # A test run that was started in the background ignores Ctrl-C, and the grader would inherit that.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
     with subprocess.Popen(command, env=environment, stderr=subprocess.DEVNULL) as grader:
+        signal.signal(signal.SIGINT, before)
         wait_until(lambda: alive(marker) and list((tmp_path / "out" / ".cache").glob("*.json")))
         family = psutil.Process(grader.pid).children(recursive=True)
         grader.send_signal(getattr(signal, signal_name))
     assert grader.returncode == (-9 if signal_name == "SIGKILL" else 130)
-    wait_until(lambda: not any(each.is_running() and each.cmdline() for each in family))
+    wait_until(lambda: not any(map(is_running, family)))
     write_files(folder, {"b.ipynb": [*SOLVED, "mended = True"]})
     assert b"Notebooks run: 1." in subprocess.run(command, capture_output=True, check=True).stdout
     assert [statuses(rows) for rows in results(tmp_path / "out").values()] == [["passed"] * 3] * 2

@@ -25,6 +25,7 @@ SAVED = {
     "gbk": TEXT.encode("gbk"),
     "crlf": json.dumps(json.loads(TEXT), indent=1).replace("\n", "\r\n").replace("\\n", "\\r\\n"),
     "nbformat 3": nbformat.writes(nbformat.reads(TEXT, 4), version=3),
+    "damaged cell types": TEXT.replace('"code"', '"Code "', 1).replace('"cell_type": "code", ', ""),
     "colab": exported(colab={"provenance": []}),
     "vs code": exported(vscode={"languageId": "python"}),
 }
