@@ -117,6 +117,12 @@ def describe(finding: Finding) -> Verdict:
     return Verdict("bad", sentence, " ".join([*rest, f"See lesson {finding.lesson}."]))
 
 
+def settings_for_sliders() -> Settings:
+    """The present settings, to keep: a slider moves long after the `simulate` block around its making has ended."""
+    settings = current_settings.get()
+    return replace(settings, faults="record", max_steps=settings.max_steps or MAX_STEPS)
+
+
 def launched(launch: Callable[[], Any], settings: Settings, tolerance: float) -> Outcome:
     with simulate(**vars(settings)), recording() as runs:
         try:
@@ -146,9 +152,7 @@ class LaunchExplorer(Explorer):
             raise TypeError(f"This explorer has a control called {clash.pop()} of its own: give yours another name.")
         self._view, self._launch, self._tolerance = view, launch, tolerance
         self._inputs, self._own = controls_for(launch, specs), own
-        # A slider moves long after the `simulate` block around this call has ended.
-        settings = current_settings.get()
-        self._settings = replace(settings, faults="record", max_steps=settings.max_steps or MAX_STEPS)
+        self._settings = settings_for_sliders()
         self._last: tuple[list[Any], Outcome] | None = None
         super().__init__(self._show, [*self._inputs, *own])
 

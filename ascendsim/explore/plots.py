@@ -5,9 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from ..device.settings import simulate
 from ..numerics.rounding import Array
 from .axes import Scale, curve, figure, pen, x_axis, y_axis
 from .frame import TOP, Explorer, Verdict, controls_for
+from .launches import settings_for_sliders
 from .picture import RIGHT, Picture, shorten
 
 PENS = (
@@ -34,9 +36,11 @@ def curves(
     """Plot what `measure` returns: a dict from label to `ys` or `(xs, ys)`, optionally followed by a verdict."""
     if y_range and not (y_range[0] < y_range[1] and (y_range[0] > 0 or not log_y)):
         raise ValueError(f"y_range must be (low, high), and above 0 on a log scale, not {y_range!r}.")
+    settings = settings_for_sliders()
 
     def draw(picture: Picture, values: dict[str, Any]) -> Verdict:
-        measured = measure(**values)
+        with simulate(**vars(settings)):
+            measured = measure(**values)
         named, sentence = measured if isinstance(measured, tuple) and len(measured) == 2 else (measured, "")
         if not isinstance(named, Mapping) or not 0 < len(named) <= len(PENS):
             raise ValueError(f"the function must return a dict of 1 to {len(PENS)} curves, each ys or (xs, ys)")

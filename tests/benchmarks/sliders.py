@@ -26,20 +26,23 @@ def plot(scale=50):
     plt.show()
 """
 MOVE = """async (cell, key) => {
-    const picture = () => cell.querySelector('.jp-OutputArea img'), frame = () => new Promise(requestAnimationFrame);
-    const before = picture().src, start = performance.now();
+    const picture = () => cell.querySelector('.jp-OutputArea img'), before = picture().src;
+    const replaced = new Promise((done, fail) => {
+        const watcher = new MutationObserver(() => picture() && picture().src !== before && done(watcher.disconnect()));
+        watcher.observe(cell, {subtree: true, childList: true, attributeFilter: ['src']});
+        setTimeout(() => fail(new Error('The picture did not change.')), 60000);
+    });
+    const start = performance.now();
     cell.querySelector('.noUi-handle').dispatchEvent(new KeyboardEvent('keydown', {key, bubbles: true}));
-    while (!picture()?.complete || picture().src === before) {
-        if (performance.now() - start > 60000) throw new Error('The picture did not change.');
-        await frame();
-    }
-    await new Promise(painted => setTimeout(painted));
+    await replaced;
+    if (!picture().complete) await picture().decode();
+    await new Promise(painted => requestAnimationFrame(() => setTimeout(painted)));
     return performance.now() - start;
 }"""
 
 
 def main():
-    names = [cell.splitlines()[-1].removeprefix("explore.").partition(",")[0] + ")" for cell in CELLS] + ["interact"]
+    names = [cell.splitlines()[-1].removeprefix("explore.").partition("(")[0] for cell in CELLS] + ["interact"]
     times = {name: [] for name in names}
     with jupyter_lab() as lab:
         write_notebook(lab.root / "sliders.ipynb", *CELLS, BASELINE)
