@@ -151,7 +151,7 @@ class Sandbox:
             answered = not self._exchange.is_alive()
             if self._cancelled.is_set():
                 raise InterruptedError
-            if not answered:
+            if request and not answered:  # the search is costly, and needless until learner code has run
                 self._find_family()
             cpu, memory = self._usage()
             if memory > self._limits.megabytes * MEGABYTE:

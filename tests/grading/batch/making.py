@@ -12,7 +12,9 @@ from ascendsim.commands import grade as command
 from ascendsim.course.files import material_root
 
 WORKSHOP = Path(__file__).with_name("workshop.py")
-SETUP = "import ascendsim as asc\nfrom ascendsim.grading import check, hint, todo\nfrom workshop import BLOCKS, DOUBLE, SIZE"
+SETUP = """import ascendsim as asc
+from ascendsim.grading import check, hint, todo
+from workshop import BLOCKS, DOUBLE, SIZE"""
 BLOCKS = "def ws_blocks(n):\n    return (n + 15) // 16"
 SIZE = "def ws_size(n):\n    return 2 * n"
 DOUBLE = """@asc.jit
