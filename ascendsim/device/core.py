@@ -1,5 +1,6 @@
 """One vector core. Every instruction goes through `issue`, `load` and `store`, which check and record it."""
 
+import sys
 from contextvars import ContextVar
 from functools import partial, reduce
 from typing import TYPE_CHECKING, Any, NoReturn
@@ -13,7 +14,7 @@ from .findings import CODES, Finding, KernelError, show
 from .marks import Lanes, Taint
 from .ordering import Ordering
 from .registers import Allocations, Registers
-from .site import Site, kernel_frame
+from .site import SIMULATOR_PACKAGES, Site
 from .trace import DETAIL_BYTES, DETAIL_INSTRUCTIONS, Buffer, CoreTotals, Instruction, Region
 from .unified_buffer import NOT_WRITTEN, UnifiedBuffer
 
@@ -56,12 +57,15 @@ class Core:
         return instruction
 
     def here(self) -> Site:
-        """The line of the kernel that is running."""
-        frame, sites = kernel_frame(), self.launch.sites
+        """The line of the kernel that is running: that of the innermost frame that is not the simulator's own."""
+        frame = sys._getframe(2)
+        while frame.f_globals.get("__package__") in SIMULATOR_PACKAGES and frame.f_back:
+            frame = frame.f_back
         place = id(frame.f_code), frame.f_lasti
-        if place not in sites:  # Python is slow to work out a line number
-            sites[place] = Site(frame.f_code, frame.f_lineno)
-        return sites[place]
+        site = self.launch.sites.get(place)
+        if site is None:  # Python is slow to work out a line number
+            site = self.launch.sites[place] = Site(frame.f_code, frame.f_lineno)
+        return site
 
     def step(self) -> None:
         """Count one step towards `max_steps`."""

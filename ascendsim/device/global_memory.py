@@ -88,9 +88,9 @@ class GlobalMemory:
 
     def unwritten(self) -> Array:
         """The stretches that no instruction wrote, as rows of (start, stop) in elements."""
-        runs = [
-            ([region.start], [region.stop]) if region.layout is None else region.runs() for _, region in self.writes.all
-        ]
+        whole = [region for _, region in self.writes.all if region.layout is None]
+        runs = [region.runs() for _, region in self.writes.all if region.layout is not None]
+        runs.append((np.array([each.start for each in whole], int), np.array([each.stop for each in whole], int)))
         starts, stops = (np.clip(np.concatenate(side), 0, self.array.nbytes) for side in zip(*runs, strict=True))
         order = np.argsort(starts)
         gaps = np.column_stack([np.r_[0, np.maximum.accumulate(stops[order])], np.r_[starts[order], self.array.nbytes]])

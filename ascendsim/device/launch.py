@@ -1,5 +1,6 @@
 """Runs a kernel on every core: one core at a time, in a fixed order, so that a launch always goes the same way."""
 
+import gc
 import math
 from collections.abc import Callable
 from contextvars import copy_context
@@ -33,12 +34,17 @@ class Launch:
         self.functions: dict[Any, Callable[..., Any]] = {}  # the copies of jit functions that this launch runs
 
     def run(self, body: Callable[[], None]) -> None:
+        # The trace grows by many small objects that all stay alive. Scanning them took a quarter of a launch.
+        collecting = gc.isenabled()
+        gc.disable()
         try:
             self._run_cores(body)
             for memory in self.memories.values():
                 self.report.note_gaps(memory)
             self.trace.finished = True
         finally:
+            if collecting:
+                gc.enable()
             self.trace.findings = self.report.close(self.trace.finished)
 
     def _run_cores(self, body: Callable[[], None]) -> None:
@@ -67,7 +73,7 @@ class Launch:
             finally:
                 self.trace.totals[index] = core.totals()
                 running.set(None)
-                del core.ordering  # it points back at the core, whose UB would otherwise wait for the collector
+                del core.ub, core.ordering, core.allocations  # or cycles would keep 2 MB for each core alive
 
         task = greenlet(run_core)
         task.gr_context = copy_context()

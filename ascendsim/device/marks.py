@@ -9,7 +9,6 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import NamedTuple
 
 import numpy as np
 
@@ -57,7 +56,8 @@ def merge(*marks: Array | None) -> Array | None:
     return merged
 
 
-class Lanes(NamedTuple):
+@dataclass(slots=True)
+class Lanes:
     """Values on their way through an instruction. A scalar operand is a single lane, which NumPy broadcasts."""
 
     values: Array

@@ -1,11 +1,10 @@
 """Which line of the learner's code is running."""
 
 import linecache
-import sys
 from types import CodeType, FrameType
 from typing import NamedTuple
 
-_SIMULATOR_PACKAGES = frozenset({"ascendsim", "ascendsim.device", "ascendsim.language"})
+SIMULATOR_PACKAGES = frozenset({"ascendsim", "ascendsim.device", "ascendsim.language"})
 
 
 class Site(NamedTuple):
@@ -28,12 +27,4 @@ class Site(NamedTuple):
 
 
 def in_simulator(frame: FrameType) -> bool:
-    return frame.f_globals.get("__package__") in _SIMULATOR_PACKAGES
-
-
-def kernel_frame() -> FrameType:
-    """The innermost frame that is not the simulator's own. It is called from two calls deep in the simulator."""
-    frame = sys._getframe(3)
-    while frame.f_globals.get("__package__") in _SIMULATOR_PACKAGES and frame.f_back:
-        frame = frame.f_back
-    return frame
+    return frame.f_globals.get("__package__") in SIMULATOR_PACKAGES

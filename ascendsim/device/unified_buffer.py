@@ -5,7 +5,6 @@ from functools import cache
 
 import numpy as np
 
-from ..numerics.dtypes import DataType
 from ..numerics.rounding import Array
 from .chip import UB_BYTES
 from .marks import Lanes
@@ -27,29 +26,25 @@ def _all_in_state(state: int) -> memoryview:
     return memoryview(bytes([state]) * UB_BYTES)
 
 
+def _index(region: Region) -> slice | Array:
+    """Where a region's lanes are, if UB is seen as an array of its type."""
+    size = region.dtype.itemsize
+    return slice(region.start // size, region.stop // size) if region.layout is None else region.addresses() // size
+
+
 class UnifiedBuffer:
     def __init__(self, core: int) -> None:
         skip = core * 4001 % UB_BYTES  # so that cores do not agree on their junk
-        self.bytes = junk()[skip : skip + UB_BYTES].copy()
+        self._bytes = bytearray(junk().data[skip : skip + UB_BYTES])
         self._state = bytearray(UB_BYTES)
         self._state_view = memoryview(self._state)
         self._states = np.frombuffer(self._state, np.uint8)
         self._marks = np.empty(UB_BYTES, np.int64)
-        self._typed: dict[DataType, Array] = {}
-
-    def _lanes(self, region: Region) -> tuple[Array, slice | Array]:
-        """UB as an array of the region's type, and the index of its lanes there."""
-        dtype = region.dtype
-        if dtype not in self._typed:
-            self._typed[dtype] = self.bytes.view(dtype.dtype)
-        size = dtype.itemsize
-        if region.layout is None:
-            return self._typed[dtype], slice(region.start // size, region.stop // size)
-        return self._typed[dtype], region.addresses() // size
 
     def values(self, region: Region) -> Array:
-        typed, index = self._lanes(region)
-        return typed[index].copy()
+        if region.layout is None:
+            return np.frombuffer(self._bytes[region.start : region.stop], region.dtype.dtype)
+        return np.frombuffer(self._bytes, region.dtype.dtype)[_index(region)]
 
     def is_plain(self, region: Region) -> bool:
         """Whether the region's whole range was written in its own type, unmarked. It usually is, so this is quick."""
@@ -57,13 +52,13 @@ class UnifiedBuffer:
 
     def history(self, region: Region) -> tuple[Array, Array]:
         """For each byte of each lane: the code of the type that wrote it, and its mark."""
-        size, (_, index) = region.dtype.itemsize, self._lanes(region)
+        size, index = region.dtype.itemsize, _index(region)
         states = self._states.reshape(-1, size)[index]
         return states & (MARKED - 1), np.where(states >= MARKED, self._marks.reshape(-1, size)[index], 0)
 
     def write(self, region: Region, lanes: Lanes) -> None:
-        typed, index = self._lanes(region)
-        typed[index] = lanes.values
+        index = _index(region)
+        np.frombuffer(self._bytes, region.dtype.dtype)[index] = lanes.values
         if region.layout is None and lanes.marks is None and lanes.formats is None:
             self._set_state(region.start, region.stop, region.dtype.code)
             return

@@ -1,5 +1,6 @@
 """Ways to get a LocalTensor without a TPipe."""
 
+import inspect
 import math
 from types import FrameType
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 from ..device.chip import whole_blocks
 from ..device.core import this_core
 from ..device.findings import NotSimulatedError
-from ..device.site import in_simulator, kernel_frame
+from ..device.site import in_simulator
 from ..numerics.dtypes import DataType, as_dtype, int32
 from .allocation import claim
 from .enums import Hardware, TPosition
@@ -37,7 +38,7 @@ class LocalTensorAuto(LocalTensor):
 
 
 def _call_path() -> tuple[tuple[int, int], ...]:
-    frame: FrameType | None = kernel_frame()
+    frame: FrameType | None = inspect.currentframe()
     path = []
     while frame:
         if not in_simulator(frame):

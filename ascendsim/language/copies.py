@@ -176,7 +176,8 @@ def _load_padded(
     is_data = (column >= 0) & (column < source.lanes // count)
     # With no padding asked for, the filler repeats the first element of its row.
     index = (np.arange(count)[:, None] * (source.lanes // count) + np.where(is_data, column, 0)).ravel()
-    values, marks, _ = picked(core.load(instruction, source), index)
+    lanes = picked(core.load(instruction, source), index)
+    values, marks = lanes.values, lanes.marks
     if not core.launch.trace.partial:
         instruction.feeds = index.__getitem__
     added, taint, what = (

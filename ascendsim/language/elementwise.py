@@ -48,7 +48,7 @@ def _run(
 ) -> None:
     core, name = this_core(), operation.name
     check_local(name, dst, *sources)
-    widens = name == "axpy" and (dst.dtype, sources[0].dtype) == (float32, half)
+    widens = name in ("axpy", "mul_add_dst") and (dst.dtype, sources[0].dtype) == (float32, half)
     check_dtypes(core, name, dtypes, *(sources if widens else (*sources, dst)))
     if dtypes is SHIFTABLE:
         _check_shift(core, scalar, dst.dtype)
@@ -100,9 +100,10 @@ def _relu(alu: Alu, x: Lanes) -> Lanes:
     return MAX(alu, x, Lanes(np.zeros(1, x.values.dtype)))
 
 
-def _axpy(alu: Alu, x: Lanes, scalar: Lanes, dst: Lanes) -> Lanes:
-    x, scalar = (Lanes(each.values.astype(alu.dtype.dtype), each.marks) for each in (x, scalar))
-    return ADD(alu, dst, MUL(alu, x, scalar))
+def _add_product(alu: Alu, a: Lanes, b: Lanes, dst: Lanes) -> Lanes:
+    """dst + a * b, where a and b may be half although dst is float32."""
+    a, b = (Lanes(each.values.astype(alu.dtype.dtype), each.marks) for each in (a, b))
+    return ADD(alu, dst, MUL(alu, a, b))
 
 
 add = binary("add", ARITHMETIC, ADD, may_chain=True)
@@ -113,7 +114,7 @@ max = binary("max", ARITHMETIC, MAX, may_chain=True)
 min = binary("min", ARITHMETIC, MIN, may_chain=True)
 add_relu = binary("add_relu", (half, float32, int16), lambda alu, a, b: _relu(alu, ADD(alu, a, b)))
 sub_relu = binary("sub_relu", (half, float32, int16), lambda alu, a, b: _relu(alu, SUB(alu, a, b)))
-mul_add_dst = binary("mul_add_dst", FLOATS, lambda alu, a, b, dst: ADD(alu, dst, MUL(alu, a, b)), reads_dst=True)
+mul_add_dst = binary("mul_add_dst", FLOATS, _add_product, reads_dst=True)
 fused_mul_add = binary("fused_mul_add", FLOATS, lambda alu, a, b, dst: ADD(alu, MUL(alu, a, dst), b), reads_dst=True)
 bitwise_and = binary("bitwise_and", BITS, AND, by_byte=True)
 bitwise_or = binary("bitwise_or", BITS, OR, by_byte=True)
@@ -123,7 +124,7 @@ muls = with_scalar("muls", ARITHMETIC, MUL)
 maxs = with_scalar("maxs", ARITHMETIC, MAX)
 mins = with_scalar("mins", ARITHMETIC, MIN)
 leaky_relu = with_scalar("leaky_relu", FLOATS, LEAKY_RELU)
-axpy = with_scalar("axpy", FLOATS, _axpy, reads_dst=True)
+axpy = with_scalar("axpy", FLOATS, _add_product, reads_dst=True)
 shift_left = with_scalar("shift_left", SHIFTABLE, SHIFT_LEFT)
 shift_right = with_scalar("shift_right", SHIFTABLE, SHIFT_RIGHT)
 

@@ -22,7 +22,7 @@ from .vector import DENSE, NO_SCALAR, Extent, Operation, execute, width_of
 
 def picked(lanes: Lanes, index: Array) -> Lanes:
     """The lanes at these positions, with their marks and formats."""
-    return Lanes(*(None if part is None else part[index] for part in lanes))  # type: ignore[arg-type]
+    return Lanes(lanes.values[index], *(None if part is None else part[index] for part in (lanes.marks, lanes.formats)))
 
 
 def _everywhere(lanes: int, _: Alu, scalar: Lanes) -> Lanes:

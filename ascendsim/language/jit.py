@@ -36,7 +36,8 @@ class Instance(NamedTuple):
     """One combination of ConstExpr values and argument types. pyasc compiles each by itself."""
 
     constants: dict[str, Any]
-    dtypes: dict[str, DataType]
+    dtypes: dict[str, DataType]  # of arrays and scalars
+    arrays: frozenset[str] = frozenset()
 
 
 class JitFunction:
@@ -116,7 +117,7 @@ class JitFunction:
         arguments = Arguments(name, given)
         trace = Trace(self.fn, _core_count(name, cores), current_settings.get())
         trace.arrays = {key: memory.array for key, memory in arguments.memories.items()}
-        self._remember(Instance(constants, arguments.dtypes))
+        self._remember(Instance(constants, arguments.dtypes, frozenset(trace.arrays)))
         insert_sync = options.get("insert_sync")
         if insert_sync is None and "LocalTensorAuto" in self.fn.__code__.co_names:
             insert_sync = True

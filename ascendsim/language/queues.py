@@ -71,7 +71,7 @@ class TQueBind:
         core.allocations.borrowed[buffer] = site = core.here()
         core.ub.forget(buffer.start, buffer.stop)
         self._record("alloc_tensor", buffer, site)
-        return _handle(tensor or dtype).bind(buffer)
+        return _tensor_on(buffer, tensor or dtype)
 
     def enque(self, tensor: LocalTensor, src_user_pos: Any = None, dst_user_pos: Any = None) -> None:
         """Hand a filled tensor on."""
@@ -100,7 +100,7 @@ class TQueBind:
         consumer = self._consumer if src_user_pos is None else _pipes(src_user_pos, dst_user_pos)[1]
         self._core.ordering.wait(consumer, filled)
         self._record("deque", buffer, self._core.here())
-        return _handle(tensor or dtype).bind(buffer)
+        return _tensor_on(buffer, tensor or dtype)
 
     def free_tensor(self, tensor: LocalTensor) -> None:
         """Give a tensor's buffer back."""
@@ -147,10 +147,14 @@ class TQueBind:
             self._core.ordering.wait(self._producer, clock)
 
 
-def _handle(dtype_or_tensor: Any) -> LocalTensor:
-    if dtype_or_tensor is None:
+def _tensor_on(buffer: Buffer, dtype_or_handle: Any) -> LocalTensor:
+    if type(dtype_or_handle) is DataType:
+        tensor = object.__new__(LocalTensor)
+        tensor.dtype = dtype_or_handle
+        return tensor.bind(buffer)
+    if not isinstance(dtype_or_handle, LocalTensor):
         raise TypeError("Give the type of the tensor, as in alloc_tensor(asc.half) or deque(x.dtype).")
-    return dtype_or_tensor if isinstance(dtype_or_tensor, LocalTensor) else LocalTensor(dtype_or_tensor)
+    return dtype_or_handle.bind(buffer)
 
 
 class TQue(TQueBind):

@@ -76,7 +76,8 @@ class Tensor:
         core = this_core()
         region = self._element(core, "src", index)
         instruction = core.issue("get_value", "scalar", SCALAR, None, (region,))
-        values, marks, _ = core.load(instruction, region, as_bits=True)
+        lanes = core.load(instruction, region, as_bits=True)
+        values, marks = lanes.values, lanes.marks
         if marks is None:
             return Scalar(values.item(), self.dtype)
         core.launch.report.got_out(marks, f"is read by get_value in {instruction.site}")

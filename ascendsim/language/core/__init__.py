@@ -1,0 +1,1 @@
+"""Holds the one module that pyasc programs import by this path."""
