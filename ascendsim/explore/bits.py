@@ -122,7 +122,7 @@ class NumberControl(Control):
         self._bits = [
             widgets.Button(layout={"width": "20px", "padding": "0", "margin": "1px"}) for _ in range(MAX_BITS)
         ]
-        label = widgets.Label("flip a bit", layout={"width": "104px", "justify_content": "center", "display": "flex"})
+        label = widgets.Label("flip a bit", layout={"width": "106px", "justify_content": "flex-end", "display": "flex"})
         parts = [self._text, self._magnitude, widgets.HBox([label, *self._bits])]
         self.widget = _ValueBox(parts, layout={"flex_flow": "row wrap", "width": "100%"})
         self.widget.description, self.widget.value = "value", self.position(value)

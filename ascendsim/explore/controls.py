@@ -55,7 +55,7 @@ class Control:
         self.labels: list[str] = []
         self.widget = self._build(spec)
         self.widget.description = name.replace("_", " ")
-        self.widget.style.description_width = "96px"
+        self.widget.style.description_width = "108px"
         self.widget.layout = widgets.Layout(width="404px", margin="2px 8px 2px 0")
         if start is not None:
             self.value = start
@@ -106,7 +106,8 @@ class Control:
         """What the widget holds when it stands at `value`. A choice may be given by its label."""
         if self.choices:
             for index, choice in enumerate(self.choices):
-                if choice is value or (_is_number(choice) and _is_number(value) and choice == value):
+                plain = isinstance(choice, Real | str | tuple) and isinstance(value, Real | str | tuple)
+                if choice is value or (plain and choice == value):
                     return index
             if label_of(value) not in self.labels:
                 raise ValueError(f"{self.name} has no stop {label_of(value)}. Its stops are {'; '.join(self.labels)}.")

@@ -24,7 +24,7 @@ def as_figure(picture: Picture) -> Figure:
             case Lines(paths, colour, width, dash):
                 dashes = (0, [length / width for length in dash]) if dash else "solid"
                 strokes = LineCollection(paths, color=COLOURS[colour][0], linewidth=width, linestyle=dashes)
-                strokes.set(capstyle="butt" if dash else "round", zorder=order)
+                strokes.set(capstyle="butt" if dash else "round", snap=False, zorder=order)
                 axes.add_collection(strokes)
             case Text(x, y, words, colour, size, anchor, bold, mono):
                 axes.text(x, y, words, parse_math=False, zorder=order).set(

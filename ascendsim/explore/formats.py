@@ -57,7 +57,8 @@ def _fate(value: float, kept: float, dtype: DataType) -> Verdict:
         exact = f"{dtype} holds {asked} exactly." if dtype.is_float() or value == kept else f"{dtype} has no NaN."
         return Verdict("good" if math.isfinite(value) else "plain", exact)
     if dtype.is_int() and not dtype.min - 1 < value < dtype.max + 1:
-        return Verdict("bad", f"{asked} is outside {dtype.min:,} to {dtype.max:,}, so in {dtype} it is {figure(kept)}.")
+        outside = f"{asked} is outside {dtype.min:,} to {dtype.max:,}, so in {dtype} it is {figure(kept)}."
+        return Verdict("bad", outside, "Integer arithmetic wraps round. A Cast stops at the nearest limit instead.")
     if math.isinf(kept):
         return Verdict("bad", f"{asked} overflows to {kept}: the largest {dtype} is {figure(dtype.max)}.")
     if kept == 0 and dtype.is_float():

@@ -66,7 +66,9 @@ def draw_lanes(picture: Picture, outcome: Outcome, op: str | None) -> Verdict:
     if not op and (gaps := _gaps(outcome)):
         top = _draw_panel(picture, top, gaps, at_fault=False, detailed=False)
     note = f"Core {core}. A cell is one lane, a block 32 bytes, and a row 256 bytes: the size of one repeat."
-    picture.text(MARGIN, top + 4, note + " r0, r1… are the repeats that touch a block." * bool(op), "muted", 11)
+    more = f" At most {MAX_PANELS} lines are shown." * (len(journey) >= MAX_PANELS)
+    more += " r0, r1… are the repeats that touch a block." * bool(op)
+    picture.text(MARGIN, top + 4, note + more, "muted", 11)
     picture.height = top + 10
     return outcome.verdict
 

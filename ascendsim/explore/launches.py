@@ -100,10 +100,13 @@ class Outcome:
         if wrong:
             share = f"{wrong:,} of {self.errors.size:,} results are off by more than {percent(self.tolerance)}"
             return Verdict("bad", f"There is no warning, yet {share}: {element} is {got} where {wanted} is right.")
-        match = f"are within {percent(error)} of" if error else "equal"
-        return Verdict(
-            "good", f"There is no error or warning, and all {self.errors.size:,} results {match} the reference."
+        match = f"all {self.errors.size:,} results " + (f"are within {percent(error)} of" if error else "equal")
+        flushed = int(((self.accuracy.output == 0) & (self.accuracy.reference != 0)).sum())
+        small = f"Below {figure(self.floor, 2)}, an error counts as a share of that, not of the reference itself."
+        advice = small * bool(error < self.accuracy.max_relative) + f" Results that became 0: {flushed:,}." * bool(
+            flushed
         )
+        return Verdict("good", f"There is no error or warning, and {match} the reference.", advice)
 
 
 def describe(finding: Finding) -> Verdict:

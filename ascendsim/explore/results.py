@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..numerics.rounding import Array
-from .axes import Scale, curve, figure, pen, percent, stretches, x_axis, y_axis
+from .axes import MAX_POINTS, Scale, curve, figure, pen, percent, stretches, x_axis, y_axis
 from .frame import TOP, Verdict
 from .launches import Outcome
 from .picture import MARGIN, RIGHT, Paint, Picture
@@ -12,7 +12,6 @@ LEFT = 84
 EXACT, KERNEL, ERROR, LIMIT = pen("muted", 1.5, (5, 4)), pen("blue", 2.5), pen("purple", 1.5), pen("red", 1, (2, 3))
 MAP_WIDTH, MAP_HEIGHT, MAP_CELLS = 252, 216, 64
 RAMP = np.array([(0, 34, 78), (67, 78, 108), (125, 124, 120), (188, 174, 108), (254, 232, 56)])  # dark blue to yellow
-NOT_FINITE = (213, 94, 0)
 
 
 def error_scale(top: float) -> Scale:
@@ -26,14 +25,16 @@ def draw_errors(picture: Picture, top: float, outcome: Outcome) -> None:
         return
     errors = outcome.errors.ravel()
     x, y = Scale(-0.5, len(errors) - 0.5, LEFT, RIGHT - 8), error_scale(top + 30)
-    small = f" (results below {figure(outcome.floor, 2)} count as that large)"
+    small = f", or of {figure(outcome.floor, 2)} if that is more"
     small *= bool((np.abs(outcome.accuracy.reference) < outcome.floor).any())
-    y_axis(picture, x, y, f"Relative error of {outcome.name}{small}")
+    y_axis(picture, x, y, f"Error of {outcome.name} as a share of the reference{small}")
     if len(errors) > 8:
         x_axis(picture, x, y.stop, y.start)
     picture.lines([[(x.start, y(outcome.tolerance)), (x.stop, y(outcome.tolerance))]], *LIMIT[1:])
-    curve(picture, x, y, np.arange(len(errors)), errors, ERROR)
-    picture.legend(top + 14, {"each element": ERROR, percent(outcome.tolerance): LIMIT, "inf or NaN": "cross"}, 560)
+    worst = _pooled(errors, MAX_POINTS)
+    curve(picture, x, y, np.linspace(0, len(errors) - 1, len(worst)), worst, ERROR)
+    label = "each element" if len(worst) == len(errors) else "worst nearby"
+    picture.legend(top + 14, {label: ERROR, percent(outcome.tolerance): LIMIT, "inf or NaN": "cross"}, 560)
     picture.height = y.start + 18
 
 
@@ -64,16 +65,18 @@ def _draw_curves(picture: Picture, outcome: Outcome, got: Array) -> None:
 def _draw_maps(picture: Picture, outcome: Outcome, got: Array) -> None:
     got = got.reshape(-1, got.shape[-1])
     wanted = outcome.accuracy.reference.reshape(got.shape) if outcome.accuracy else got
-    shade, top = Scale.around(wanted, 0, 1), TOP + 22
+    down, across = (-(-length // MAP_CELLS) for length in got.shape)
+    shade, top = Scale.around(wanted[::down, ::across], 0, 1), TOP + 22
     maps = {f"{outcome.name} from the kernel": got, **({"The reference": wanted} if outcome.accuracy else {})}
     for column, (title, values) in enumerate(maps.items()):
         left = MARGIN + column * (MAP_WIDTH + 26)
         picture.heading(top - 14, title, left)
-        cells = _pooled(np.where(np.isfinite(values), values, np.nan))
-        picture.pixels((left, top, MAP_WIDTH, MAP_HEIGHT), _coloured(shade(cells)))
-        _mark_cells(picture, left, top, np.isnan(cells), Paint("red", "x"))
+        picture.pixels((left, top, MAP_WIDTH, MAP_HEIGHT), _coloured(shade(values[::down, ::across])))
+        _mark_cells(picture, left, top, _pooled(~np.isfinite(values)), Paint("red", "x"))
     bottom = top + MAP_HEIGHT
-    picture.text(MARGIN, bottom + 14, f"{got.shape[0]:,} rows down, {got.shape[1]:,} columns across", "muted", 11)
+    sampled = "; the colours show a sample, and the hatching every fault" * (down * across > 1)
+    shape = f"{got.shape[0]:,} rows down, {got.shape[1]:,} columns across{sampled}"
+    picture.text(MARGIN, bottom + 14, shape, "muted", 11)
     picture.text(MARGIN + 56, bottom + 36, figure(shade.low, 3), "muted", 11, "end")
     picture.pixels((MARGIN + 62, bottom + 30, 130, 12), _coloured(np.linspace(0, 1, 24)[None]))
     picture.text(MARGIN + 198, bottom + 36, figure(shade.high, 3), "muted", 11)
@@ -99,7 +102,7 @@ def _pooled(values: Array, cells: int = MAP_CELLS) -> Array:
 def _coloured(shares: Array) -> Array:
     stops = np.linspace(0, 1, len(RAMP))
     rgb = np.stack([np.interp(np.round(shares * 23) / 23, stops, channel) for channel in RAMP.T], axis=-1)
-    return np.where(np.isnan(rgb), NOT_FINITE, rgb).astype(np.uint8)
+    return np.where(np.isnan(rgb), 0, rgb).astype(np.uint8)
 
 
 def _mark_cells(picture: Picture, left: float, top: float, flags: Array, paint: Paint) -> None:

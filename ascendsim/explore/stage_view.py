@@ -32,6 +32,8 @@ def draw_stages(picture: Picture, outcome: Outcome) -> Verdict:
     for instruction in outcome.trace.instructions:
         region = instruction.regions[0]
         stages[instruction.site, region.dtype].append(region)
+    for stage, regions in stages.items():  # a get_value among a line's arguments is not its result
+        stages[stage] = [region for region in regions if region.role == "dst"] or regions
     fault = outcome.fault
     if fault and all(site != fault.site for site, _ in stages):
         stages[fault.site, None] = []

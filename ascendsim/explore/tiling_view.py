@@ -45,7 +45,7 @@ def draw_tiling(picture: Picture, outcome: Outcome) -> Verdict:
     _draw_cover(picture, cover, end, bottom + 54, "the end")
     picture.lines([[(LEFT - 1, bottom + 62), (SPLIT, bottom + 62)]], "paper", 16, (1, (SPLIT - LEFT) / END_LANES - 1))
     picture.lines([[(end(size), bottom + 50), (end(size), bottom + 74)]], "ink", 2)
-    picture.text(SPLIT + 16, bottom + 62, f"enlarged, from {int(end.low):,}", "muted", 11)
+    picture.text(SPLIT + 30, bottom + 62, f"enlarged, from {int(end.low):,}", "muted", 11)
     picture.legend(bottom + 90, COVER, LEFT)
     _draw_ub(picture, trace, bottom + 120)
 
@@ -126,7 +126,7 @@ def _draw_cores(picture: Picture, outcome: Outcome, array: GlobalArray, x: Scale
             picture.text(LEFT + 6, tops[core] + height / 2, "wrote nothing", "muted", 10)
     if not outcome.trace.finished:
         return
-    left, cost = SPLIT + 16, outcome.run.cost
+    left, cost = SPLIT + 30, outcome.run.cost
     picture.heading(top - 14, "Estimated time", left)
     longest = max(cost.core_cycles, 1)
     picture.boxes(
@@ -134,7 +134,7 @@ def _draw_cores(picture: Picture, outcome: Outcome, array: GlobalArray, x: Scale
         "muted",
     )
     picture.text(left, top + CORES_HEIGHT + 16, f"slowest core: {figure(cost.core_us, 3)} µs", size=11)
-    picture.text(left, top + CORES_HEIGHT + 32, f"with the launch: {figure(cost.time_us, 3)} µs", size=11)
+    picture.text(left, top + CORES_HEIGHT + 32, f"with launch: {figure(cost.time_us, 3)} µs", size=11)
 
 
 def _draw_ub(picture: Picture, trace: Trace, top: float) -> None:

@@ -97,7 +97,7 @@ def draw_accumulator(picture: Picture, outcome: Outcome, buffer: str | None) -> 
     verdict = draw_totals(picture, totals, heading, "passes")
     result = launch.sentence if outcome.accuracy else ""
     if outcome.fault:
-        return launch
+        return launch._replace(advice=f"{verdict.sentence} {launch.advice}")
     if launch.level == "bad" and verdict.level == "good":
         return launch._replace(advice=f"In that one lane: {verdict.sentence}")
     return verdict._replace(advice=f"{verdict.advice} {result}".strip())
@@ -131,7 +131,7 @@ def _find_total(trace: Trace, name: str | None) -> tuple[Instruction, int, Total
         if behind and name in (None, dst.home.name):
             history[each.site].append((each, exact, behind))
     carried = [runs for runs in history.values() if len(runs) > 1 and runs[-1][2] > runs[0][2]]
-    candidates = carried or [runs for runs in history.values() if name or runs[0][0].op == "add"]
+    candidates = carried or [runs for runs in history.values() if name or (len(runs), runs[0][0].op) == (1, "add")]
     if not candidates:
         return None
     runs = max(

@@ -116,6 +116,14 @@ def test_a_bit_flips_and_a_typed_value_is_kept(notebook):
     expect(box).to_have_value("nan")
 
 
+def test_tab_goes_from_control_to_control(notebook):
+    cell = cell_of(notebook, "kernel(")
+    cell.locator(".noUi-handle").first.focus()
+    for target in (cell.locator(".noUi-handle").last, cell.get_by_role("button", name="half")):
+        notebook.page.keyboard.press("Tab")
+        expect(target).to_be_focused()
+
+
 def test_controls_fit_at_1280_pixels_and_pictures_follow_the_theme(notebook, tmp_path):
     overflowing = "all => all.filter(each => each.scrollWidth > each.clientWidth).length"
     assert notebook.page.locator(".ascendsim-controls, .jp-OutputArea-output").evaluate_all(overflowing) == 0

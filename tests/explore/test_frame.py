@@ -45,6 +45,7 @@ def test_the_manuals_last_example_runs(manual, tmp_path, monkeypatch):
     exec(FROM_CODE, dict(vars(manual)))
     picture = Image.open("total.png").convert("RGB")
     assert picture.width == 1680
+    assert picture.getpixel((76, 60)) == (0x00, 0x80, 0x5D)  # the round badge of a good verdict
     assert (0x00, 0x72, 0xB2) in {colour for _, colour in picture.getcolors(1 << 20)}
 
 

@@ -94,6 +94,13 @@ def test_stages_marks_the_first_bad_line_and_counts_its_infs(manual):
     assert says(explorer.set(largest=13), f"▶ 14 exp(tile, tile, n) half {overflowing} × inf")
 
 
+def test_results_too_small_for_the_type_pass_but_are_owned_up_to(manual):
+    x = np.linspace(-20, 0, 64).astype(asc.half)
+    explorer = explore.kernel(manual.exponential, x, np.zeros_like(x), 64, reference=np.exp)
+    assert explorer.ok
+    assert says(explorer, f"became 0: {(x < -17.328125).sum()}.")
+
+
 def test_settings_are_those_of_the_moment_of_making(manual):
     with asc.simulate(overflow="saturate"):
         saturating = explore.stages(manual.launch_exp, largest=(1.0, 20.0))
@@ -138,6 +145,14 @@ def test_the_exact_total_is_not_misled_by_compensation():
     x = np.full(16 * 300, 100.0625, asc.half)
     explorer = explore.accumulator(lambda: compensated[1](x, np.zeros(16, asc.half), x.size))
     assert "reaches 30,016; the exact total is 30,018.8" in explorer.verdict
+
+
+def test_an_add_in_a_loop_is_not_taken_for_a_total(manual):
+    assert "no running total" in explore.accumulator(manual.launch_double).verdict
+    assert (
+        "no running total in a buffer called sum"
+        in explore.accumulator(manual.launch_sum, buffer="sum", length=[256, 4096]).set(length=256).verdict
+    )
 
 
 def test_lanes_of_a_tail(manual):
