@@ -67,7 +67,7 @@ class Finding:
     @property
     def where(self) -> str:
         """Such as "total, line 9, core 0, 222nd pass, lane 0"."""
-        parts = [str(self.site), f"core {self.core}"]
+        parts = [f"{self.site.function}, line {self.line}", f"core {self.core}"]
         if self.passes:
             parts.append(" within the ".join(f"{ordinal(number)} pass" for number in reversed(self.passes)))
         if self.lane is not None:

@@ -56,7 +56,7 @@ class Launch:
             if len(arrived) < expected:
                 core.stop(
                     "deadlock",
-                    f"This sync_all waits for {expected} cores, but only {len(arrived)} reach it, so a device would "
+                    f"This sync_all waits for {expected} cores, and only {len(arrived)} came, so a device would "
                     "hang. Every core must make the same number of sync_all calls, even one that has no work.",
                     site=site,
                 )

@@ -23,7 +23,7 @@ class Site(NamedTuple):
         return linecache.getline(self.code.co_filename, self.line).strip()
 
     def __str__(self) -> str:
-        return f"{self.function}, line {self.line}"
+        return f"line {self.line} of {self.function}"
 
 
 def in_simulator(frame: FrameType) -> bool:

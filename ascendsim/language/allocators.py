@@ -17,7 +17,10 @@ from .tensors import LocalTensor
 
 
 class LocalTensorAuto(LocalTensor):
-    """A tensor that pyasc places in UB itself. In a kernel that has one, pyasc also adds all synchronisation."""
+    """A tensor that pyasc places in UB itself. In a kernel that has one, pyasc also adds the synchronisation.
+
+    Here that is complete. On a device it has gaps, which docs/fidelity.md lists.
+    """
 
     __slots__ = ()
 

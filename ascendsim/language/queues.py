@@ -61,7 +61,7 @@ class TQueBind:
             taken = core.allocations.borrowed[self._buffers[self._turn]]
             core.stop(
                 "queue-misuse",
-                f"All {len(self._buffers)} buffers of {self._name} are in use, so a device would wait here for ever. "
+                f"Every buffer of {self._name} is in use, so a device would wait here for ever. "
                 f"The tensor taken in {taken} has not been given back with free_tensor.",
             )
         while (buffer := self._buffers[self._turn]) not in self._idle:

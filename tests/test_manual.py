@@ -1,0 +1,56 @@
+"""The manual's pages on findings and supported calls say what the simulator does."""
+
+import inspect
+import linecache
+import re
+from pathlib import Path
+
+import pytest
+
+import ascendsim as asc
+from ascendsim.device.findings import CODES
+from ascendsim.language.casts import MODES
+
+DOCS = Path(__file__).parent.parent / "docs"
+
+
+def page(name):
+    return (DOCS / name).read_text(encoding="utf-8")
+
+
+def blocks(text, language):
+    return re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
+
+
+def finding_of(code, driver, example):
+    names = {}
+    with asc.recording() as runs:
+        for source in driver, example:
+            filename = f"<manual {hash(source)}>"
+            linecache.cache[filename] = (len(source), None, source.splitlines(keepends=True), filename)
+            try:
+                exec(compile(source, filename, "exec"), names)
+            except asc.KernelError:
+                break
+    return next(finding for finding in runs[0].findings if finding.code == code)
+
+
+@pytest.mark.parametrize("code", [code for code in CODES if code != "step-limit"])
+def test_each_finding_is_shown_with_its_real_message(code):
+    text = page("findings.md")
+    section = text.split(f"### `{code}`")[1].split("\n#")[0]
+    finding = finding_of(code, blocks(text, "python")[0], blocks(section, "python")[0])
+    assert str(finding).split() == blocks(section, "text")[0].split()
+    assert finding.severity == CODES[code].severity
+
+
+def test_every_public_name_is_in_the_list_of_calls():
+    listed = set(re.findall(r"\w+", " ".join(page("supported-calls.md").split("`")[1::2])))
+    assert {name for name in asc.__all__ if not inspect.ismodule(getattr(asc, name))} <= listed
+
+
+def test_the_table_of_casts_is_the_simulators():
+    table = page("supported-calls.md").split("## Casts")[1].split("\n## ")[0]
+    rows = re.findall(r"^\| (\w+) \| ([\w, ]+) \|", table, re.MULTILINE)[1:]
+    listed = {(old, new) for old, targets in rows for new in targets.split(", ")}
+    assert listed == {(str(old), str(new)) for old in MODES for new in MODES[old]}
