@@ -4,11 +4,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import partial
+from inspect import currentframe
 from types import TracebackType
 from typing import Any
 
 from .device.findings import KernelError
-from .device.site import in_simulator
+from .device.site import Site, in_simulator
 from .language.jit import JitFunction
 from .run import Run
 
@@ -22,6 +23,7 @@ class Kernel(JitFunction):
         return partial(self._launch, cores)
 
     def _launch(self, cores: Any, /, *args: Any, **named: Any) -> Run:
+        __tracebackhide__ = True  # for IPython and pytest
         trace, arguments, run_cores = self.prepare(cores, args, named)
         stopped = None
         try:
@@ -34,7 +36,7 @@ class Kernel(JitFunction):
                 runs.append(run)
         if stopped:
             stopped.run = run
-            raise stopped.with_traceback(_without_simulator(stopped.__traceback__))
+            raise stopped.with_traceback(_without_simulator(stopped.__traceback__) or _at(stopped.finding.site))
         return run
 
 
@@ -62,3 +64,11 @@ def _without_simulator(entry: TracebackType | None) -> TracebackType | None:
     return (
         rest if in_simulator(entry.tb_frame) else TracebackType(rest, entry.tb_frame, entry.tb_lasti, entry.tb_lineno)
     )
+
+
+def _at(site: Site) -> TracebackType:
+    """A traceback entry for a line that is no longer running. A leak, say, shows only once the kernel has ended."""
+    code = compile("frame = currentframe()", site.code.co_filename, "exec").replace(co_name=site.function)
+    names: dict[str, Any] = {"currentframe": currentframe}
+    exec(code, names)
+    return TracebackType(None, names["frame"], -1, site.line)

@@ -159,6 +159,16 @@ def test_an_error_raises_with_a_traceback_that_ends_at_the_learners_line():
     assert [each.op for each in caught.value.run.trace.instructions] == ["data_copy_pad"]
 
 
+def test_so_does_an_error_that_shows_only_at_the_end():
+    def kernel():
+        asc.set_flag(asc.HardEvent.V_S)  # blamed
+
+    with pytest.raises(asc.KernelError) as caught:
+        asc.jit(kernel)[asc.ConstExpr(1)]()
+    last = traceback.extract_tb(caught.value.__traceback__)[-1]
+    assert (last.name, last.lineno) == ("kernel", blamed_line(kernel))
+
+
 def test_recorded_faults_never_touch_host_memory_outside_the_arrays():
     host = halves(64)
     run = launch(double, host[:8], host[16:24], 32)

@@ -1,6 +1,7 @@
 """What the simulator has to say about a launch."""
 
 from dataclasses import dataclass
+from numbers import Integral
 from typing import Any, NamedTuple
 
 from .site import Site
@@ -110,9 +111,7 @@ def ordinal(number: int) -> str:
 
 def show(value: Any) -> str:
     """A lane's value for a message: whole numbers in full, others to six digits."""
-    number = value if isinstance(value, int) else float(value)
-    return (
-        str(int(value))
-        if isinstance(number, int) or (number.is_integer() and 0 < abs(number) < 1e15)
-        else f"{number:.6g}"
-    )
+    if isinstance(value, Integral):
+        return str(value)
+    number = float(value)
+    return str(int(number)) if number.is_integer() and 0 < abs(number) < 1e15 else f"{number:.6g}"

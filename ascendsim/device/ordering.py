@@ -56,6 +56,7 @@ class Ordering:
     def touch_ub(self, instruction: Instruction, region: Region, writes: bool) -> None:
         """Check one access to UB against those that may still be running."""
         own, start, stop = instruction.pipe, region.start, region.stop
+        clashes = []
         for pipe, accesses in self._watched[own]:
             finished = instruction.after[pipe]
             if finished == self.issued[pipe]:
@@ -65,8 +66,11 @@ class Ordering:
                     break
                 near = start < touched.stop and touched.start < stop
                 if near and (writes or wrote) and earlier is not instruction and touched.overlaps(region):
-                    self._unordered(earlier, wrote, instruction, region, writes)
+                    clashes.append((earlier, wrote))
                     break
+        if clashes:  # the latest first, since waiting for that one usually covers the others
+            for earlier, wrote in sorted(clashes, key=lambda clash: -clash[0].index):
+                self._unordered(earlier, wrote, instruction, region, writes)
         accesses, alike = self._ub_accesses[own], (start, stop, region.layout, writes)
         accesses.pop(alike, None)  # keeps the dict in order of time
         accesses[alike] = instruction, region, writes

@@ -31,6 +31,9 @@ OPTIONS = (
 class ConstExpr(Generic[T]):
     """Marks a parameter as known at compile time, like a template argument. It stays an ordinary Python object."""
 
+    def __new__(cls, value: T) -> Any:
+        return value  # pyasc also lets a constant be wrapped, as in `TILE = asc.ConstExpr(256)`
+
 
 class Instance(NamedTuple):
     """One combination of ConstExpr values and argument types. pyasc compiles each by itself."""

@@ -88,7 +88,7 @@ def _of_tensor(op: str) -> Call:
         if not pattern.lanes:
             return
         with_index, source = bool(given.get("cal_index")), operand(core, "src", src, pattern, strides)
-        target = dst.region(core, "dst", 0, size * (1 + with_index), align=size * (1 + bool(extra)))
+        target = dst.region(core, "dst", 0, size * (1 + with_index), align=size * (1 + with_index))
         work = shared_tmp_buffer.region(core, "shared_tmp_buffer", 0, _work_bytes(op, pattern, size, with_index))
         instruction, result = _reduce(core, op, pattern, source, target, pattern.repeats * width)
         if pattern.repeats > 1 and work.lanes:

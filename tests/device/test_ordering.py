@@ -72,6 +72,10 @@ def test_pipes(program, with_auto_sync, without):
     assert run_program(program, insert_sync=True).ok
 
 
+def test_a_race_names_the_flag_that_cures_it():
+    assert "HardEvent.V_MTE2" in run_program("load MTE2_V use load").errors[0].message
+
+
 def test_strided_regions_that_interleave_do_not_race():
     def kernel(x):
         tile, every_other = asc.LocalTensor(F, VECCALC, 0, 32), asc.DataCopyParams(2, 1, 1, 1)
