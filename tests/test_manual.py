@@ -1,4 +1,4 @@
-"""The manual's pages on findings and supported calls say what the simulator does."""
+"""The README and the manual's pages on findings and supported calls say what the simulator does."""
 
 import inspect
 import linecache
@@ -22,17 +22,21 @@ def blocks(text, language):
     return re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
 
 
-def finding_of(code, driver, example):
+def launches(*sources):
     names = {}
     with asc.recording() as runs:
-        for source in driver, example:
+        for source in sources:
             filename = f"<manual {hash(source)}>"
             linecache.cache[filename] = (len(source), None, source.splitlines(keepends=True), filename)
             try:
                 exec(compile(source, filename, "exec"), names)
             except asc.KernelError:
                 break
-    return next(finding for finding in runs[0].findings if finding.code == code)
+    return runs
+
+
+def finding_of(code, driver, example):
+    return next(finding for finding in launches(driver, example)[0].findings if finding.code == code)
 
 
 @pytest.mark.parametrize("code", [code for code in CODES if code != "step-limit"])
@@ -42,6 +46,12 @@ def test_each_finding_is_shown_with_its_real_message(code):
     finding = finding_of(code, blocks(text, "python")[0], blocks(section, "python")[0])
     assert str(finding).split() == blocks(section, "text")[0].split()
     assert finding.severity == CODES[code].severity
+
+
+def test_the_readmes_example_prints_what_it_shows():
+    text = page("../README.md")
+    (run,) = launches(blocks(text, "python")[0])
+    assert str(run).split() == blocks(text, "text")[0].split()
 
 
 def test_every_public_name_is_in_the_list_of_calls():
