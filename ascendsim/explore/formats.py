@@ -53,9 +53,10 @@ def _draw_bands(picture: Picture, x: Scale, top: float, chosen: DataType, remark
 
 def _fate(value: float, kept: float, dtype: DataType) -> Verdict:
     asked = digits_of(value)
-    if math.isnan(value) or value == kept:
-        exact = f"{dtype} holds {asked} exactly." if dtype.is_float() or value == kept else f"{dtype} has no NaN."
-        return Verdict("good" if math.isfinite(value) else "plain", exact)
+    if not math.isfinite(value):
+        return Verdict("plain", f"{dtype} has {'a' if dtype.is_float() else 'no'} bit pattern for {asked}.")
+    if value == kept:
+        return Verdict("good", f"{dtype} holds {asked} exactly.")
     if dtype.is_int() and not dtype.min - 1 < value < dtype.max + 1:
         outside = f"{asked} is outside {dtype.min:,} to {dtype.max:,}, so in {dtype} it is {figure(kept)}."
         return Verdict("bad", outside, "Integer arithmetic wraps round. A Cast stops at the nearest limit instead.")

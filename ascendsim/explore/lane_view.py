@@ -130,10 +130,9 @@ def _panel(instruction: Instruction, region: Region) -> Panel:
         counted = instruction.form in ("count", "counter")
         repeats = np.arange(len(indices)) // max(full if counted else len(indices) // max(instruction.repeats, 1), 1)
     verb = "writes" if region is instruction.dst else "reads"
-    place = f"{shorten(home.name, 22)} in {'UB' if region.in_ub else 'GM'}"
-    return Panel(
-        f"Line {instruction.site.line}: {instruction.op} {verb} {place}", region.dtype, size, indices, states, repeats
-    )
+    place = f"{region.role} in UB" if region.in_ub else f"{shorten(home.name, 12)} in GM"
+    call = shorten(instruction.site.text.removeprefix("asc.").partition("  #")[0], 40) or instruction.op
+    return Panel(f"Line {instruction.site.line}: {call} {verb} {place}", region.dtype, size, indices, states, repeats)
 
 
 def _gaps(outcome: Outcome) -> Panel | None:

@@ -73,7 +73,9 @@ class Outcome:
         assert self.accuracy
         wanted, dtype = self.accuracy.reference, self.accuracy.dtype
         sizes = np.abs(wanted[np.isfinite(wanted) & (wanted != 0)])
-        passes_zero = sizes.size and not ((wanted > 0).all() or (wanted < 0).all())
+        if not sizes.size:
+            return 1
+        passes_zero = not ((wanted > 0).all() or (wanted < 0).all())
         return max(float(np.median(sizes)) if passes_zero else 0, dtype.smallest_normal if dtype.is_float() else 1)
 
     @cached_property

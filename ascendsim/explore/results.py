@@ -50,7 +50,8 @@ def draw_output(picture: Picture, outcome: Outcome) -> Verdict:
 def _draw_curves(picture: Picture, outcome: Outcome, got: Array) -> None:
     got, top, bottom = got.ravel(), TOP + 28, TOP + 208
     wanted = outcome.accuracy.reference.ravel() if outcome.accuracy else got
-    x, y = Scale(-0.5, len(got) - 0.5, LEFT, RIGHT - 8), Scale.around(wanted, bottom, top)
+    spanned = wanted if np.ptp(wanted) else np.r_[wanted, got]  # wild outputs must not flatten the reference
+    x, y = Scale(-0.5, len(got) - 0.5, LEFT, RIGHT - 8), Scale.around(spanned, bottom, top)
     y_axis(picture, x, y, f"{outcome.name}, element by element")
     if len(got) > 8:
         x_axis(picture, x, top, bottom)

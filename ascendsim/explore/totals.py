@@ -93,7 +93,9 @@ def draw_accumulator(picture: Picture, outcome: Outcome, buffer: str | None) -> 
         where = f"a buffer called {buffer}" if buffer else "a tensor in UB"
         return launch if outcome.fault else Verdict("plain", f"This launch keeps no running total in {where}.")
     last, lane, totals = found
-    heading = f"Lane {lane} of the total, after the {last.op} in line {last.site.line}, on core {last.core}"
+    heading = (
+        f"Lane {lane} of the {last.regions[0].lanes:,}-lane total, after line {last.site.line}, on core {last.core}"
+    )
     verdict = draw_totals(picture, totals, heading, "passes")
     result = launch.sentence if outcome.accuracy else ""
     if outcome.fault:
@@ -110,7 +112,7 @@ def _find_total(trace: Trace, name: str | None) -> tuple[Instruction, int, Total
     """
     core = trace.findings[0].core if trace.findings else 0
     shadow = np.full(UB_BYTES, np.nan)  # the exact value of the lane at each address
-    depth: dict[Any, int] = defaultdict(int)  # how many instructions lie behind a buffer's contents
+    depth = np.zeros(UB_BYTES, int)  # how many instructions lie behind it
     history: dict[Site, list[tuple[Instruction, Array, int]]] = defaultdict(list)
     for each in trace.instructions:
         dst = each.dst
@@ -120,14 +122,15 @@ def _find_total(trace: Trace, name: str | None) -> tuple[Instruction, int, Total
         if each.op in UNROUNDED and all(source.in_ub and source.lanes == dst.lanes for source in each.sources):
             operands = [shadow[source.addresses()] for source in each.sources]
             exact = UNROUNDED[each.op](*operands, *([] if each.scalar is None else [float(each.scalar)]))
-            behind = max(depth[source.home] for source in each.sources) + 1
+            behind = max(depth[source.start] for source in each.sources) + 1
         elif each.op == "reduce_sum":
             exact = np.resize(shadow[each.sources[0].addresses()].sum(), dst.lanes)
         elif each.op in ("axpy", "mul_add_dst"):
             factors = [shadow[source.addresses()] for source in each.sources if source.role != "dst"]
             product = factors[0] * (factors[1] if each.scalar is None else float(each.scalar))
-            exact, behind = shadow[dst.addresses()] + product, depth[dst.home] + 1
-        shadow[dst.addresses()], depth[dst.home] = exact, behind
+            exact, behind = shadow[dst.addresses()] + product, depth[dst.start] + 1
+        lanes_written = dst.addresses()
+        shadow[lanes_written], depth[lanes_written] = exact, behind
         if behind and name in (None, dst.home.name):
             history[each.site].append((each, exact, behind))
     carried = [runs for runs in history.values() if len(runs) > 1 and runs[-1][2] > runs[0][2]]

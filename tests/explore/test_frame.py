@@ -9,6 +9,7 @@ from PIL import Image
 
 import ascendsim as asc
 from ascendsim import explore
+from ascendsim.explore.bits import NumberControl
 from tests.explore.examples import CELLS, FROM_CODE, words_in
 
 HOSTILE = "</text><script>alert('$x$ & \"y\"')</script>"
@@ -20,7 +21,7 @@ def line(slope=1):
 
 def ends(control):
     widget = control.widget
-    if control.name == "value":
+    if isinstance(control, NumberControl):
         return [0.0, -0.0, 1e-300, -1e300, float("inf"), float("nan"), 65520, 2.0**-24]
     if control.choices:
         return control.choices if len(control.choices) < 8 else [control.choices[0], control.choices[-1]]

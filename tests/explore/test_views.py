@@ -49,6 +49,21 @@ def compensated(x, z, n):
 
 
 @asc.jit
+def shared_work_space(x, z, n):
+    x_gm, z_gm = asc.GlobalTensor(), asc.GlobalTensor()
+    x_gm.set_global_buffer(x)
+    z_gm.set_global_buffer(z)
+    total, wide = asc.LocalTensorAuto(asc.bfloat16, 16), asc.LocalTensorAuto(asc.float32, 32)
+    asc.duplicate(total, 0.0, 16)
+    for start in range(0, n, 16):
+        asc.cast(wide, total, asc.RoundMode.CAST_NONE, 16)
+        asc.data_copy(wide[16:], x_gm[start:], 16)
+        asc.add(wide, wide, wide[16:], 16)
+        asc.cast(total, wide, asc.RoundMode.CAST_RINT, 16)
+    asc.data_copy(z_gm, total, 16)
+
+
+@asc.jit
 def idle(z):
     pass
 
@@ -145,6 +160,12 @@ def test_the_exact_total_is_not_misled_by_compensation():
     x = np.full(16 * 300, 100.0625, asc.half)
     explorer = explore.accumulator(lambda: compensated[1](x, np.zeros(16, asc.half), x.size))
     assert "reaches 30,016; the exact total is 30,018.8" in explorer.verdict
+
+
+def test_the_total_is_followed_through_slices_of_one_buffer():
+    x = np.ones(16 * 300, np.float32)
+    explorer = explore.accumulator(lambda: shared_work_space[1](x, np.zeros(16, asc.bfloat16), x.size))
+    assert "bfloat16 total stalls at 256 after 256 passes; the exact total is 300," in explorer.verdict
 
 
 def test_an_add_in_a_loop_is_not_taken_for_a_total(manual):
