@@ -1,11 +1,11 @@
 """Which core wrote what, how long each took, and how UB is divided."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 import numpy as np
 
 from ..device.chip import UB_BYTES
-from ..device.trace import Buffer, GlobalArray, Instruction, Trace
+from ..device.trace import GlobalArray, Instruction, Trace
 from ..numerics.rounding import Array
 from .axes import Scale, count, figure, stretches, x_axis
 from .frame import TOP, Verdict
@@ -145,17 +145,16 @@ def _draw_ub(picture: Picture, trace: Trace, top: float) -> None:
     picture.heading(top, f"UB of one core: {used:,} of {UB_BYTES:,} bytes set aside ({used / UB_BYTES:.0%})")
     picture.box(LEFT, top + 14, RIGHT - LEFT, 22, "panel")
     picture.text(LEFT - 8, top + 25, "192 KB", "muted", 11, "end")
-    groups: dict[str, list[Buffer]] = defaultdict(list)
+    alike = Counter((buffer.name, buffer.stop - buffer.start) for buffer in buffers)
     for buffer in buffers:
         left, width = x(buffer.start), x(buffer.stop) - x(buffer.start)
         picture.box(left, top + 14, max(width - 1, 1), 22, UB_PAINTS.get(buffer.kind, UB_PAINTS["other"]))
         if width > text_width(buffer.name, 10):
             picture.text(left + width / 2, top + 44, buffer.name, "muted", 10, "middle")
-        groups[buffer.name].append(buffer)
     if "ub-capacity" in {finding.code for finding in trace.findings}:
         picture.outline(LEFT, top + 14, RIGHT - LEFT, 22, "red", 2)
         picture.text(RIGHT, top, "the next buffer does not fit", "red", 12, "end", bold=True)
-    sizes = ";  ".join(f"{name}: {len(same)} × {same[0].stop - same[0].start:,}" for name, same in groups.items())
+    sizes = ";  ".join(f"{name}: {number} × {size:,}" for (name, size), number in alike.items())
     picture.text(MARGIN, top + 62, shorten(f"In bytes, {sizes}", 84) if sizes else "", "muted", 11)
     picture.legend(top + 62, UB_PAINTS, RIGHT - 240)
     picture.height = top + 70

@@ -212,6 +212,12 @@ def test_tiling_finds_gaps_overlaps_and_idle_cores(manual):
     assert says(spread.set(tile=32768), "the next buffer does not fit")
 
 
+def test_buffers_made_in_one_line_keep_their_own_sizes():
+    explorer = explore.tiling(lambda: shared_work_space[1](np.ones(16, np.float32), np.zeros(16, asc.bfloat16), 16))
+    assert says(explorer, "1 × 32")
+    assert says(explorer, "1 × 128")
+
+
 def test_timeline_gives_an_estimate_and_marks_round_trips(manual):
     explorer = explore.timeline(manual.launch_sum, length=[64, 4096], dtype=[asc.half, asc.bfloat16, asc.float32])
     run = explorer.set(length=64, dtype="bfloat16").run
