@@ -200,6 +200,17 @@ def test_settings_belong_to_their_thread_and_block():
     assert doubled() == np.inf
 
 
+def test_buffers_are_named_as_the_kernel_names_them():
+    def kernel():
+        pipe, scratch = asc.TPipe(), asc.TBuf()
+        pipe.init_buffer(scratch, 32)
+        _left, _right = asc.LocalTensorAuto(asc.half, 16), asc.LocalTensorAuto(asc.half, 16)
+        _count, _unnamed = 16, asc.LocalTensorAuto(asc.half, 16)  # blamed
+
+    names = [buffer.name for buffer in launch(kernel).trace.buffers]
+    assert names == ["scratch", "_left", "_right", f"the buffer of line {blamed_line(kernel)}"]
+
+
 def test_the_report_keeps_source_text_as_text():
     def kernel(x):
         asc.number(0.5, asc.int32)  # <script>

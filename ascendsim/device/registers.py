@@ -1,5 +1,6 @@
 """State that one call leaves on a core for later calls."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -37,6 +38,7 @@ class Allocations:
     highest: int = 0
     pipe: Any = None
     automatic: dict[Any, dict[Buffer, tuple[int, ...]]] = field(default_factory=dict)  # by call; with their last pass
+    made_at: Counter[Site] = field(default_factory=Counter)
     raw: dict[tuple[int, int], Buffer] = field(default_factory=dict)
     borrowed: dict[Buffer, Site] = field(default_factory=dict)  # queue buffers that are not free, and who took them
     last_writer: dict[int, Instruction] = field(default_factory=dict)  # by the address where the write began

@@ -35,13 +35,19 @@ class Buffer:
     kind: str  # "VECIN", "VECOUT" or "VECCALC" for a queue's buffer; else "TBuf", "auto" or "raw"
     site: Site
     slot: int = 0  # which of its queue's buffers this is
+    nth: int = 0  # how many buffers its line had made before it
     lease: int = 0  # goes up when the buffer is given back, which makes the tensors on it out of date
 
     @property
     def name(self) -> str:
         """What the kernel calls it, read from the line that made it."""
-        named = re.search(r"init_buffer\(\s*(?:\w+=)?([\w.\[\]]+)|^(\w+)\s*=", self.site.text)
-        return (named[1] or named[2]) if named else f"the buffer of line {self.site.line}"
+        if owner := re.search(r"init_buffer\(\s*(?:\w+=)?([\w.\[\]]+)", self.site.text):
+            return owner[1]
+        assigned = re.match(r"([\w, ]+?) *=[^=]", self.site.text)
+        names = re.findall(r"\w+", assigned[1]) if assigned else []
+        if names and len(names) == len(re.findall(r"LocalTensor\w*\(|\.alloc\(", self.site.text)):
+            return names[self.nth % len(names)]
+        return f"the buffer of line {self.site.line}"
 
 
 @dataclass(frozen=True, eq=False)

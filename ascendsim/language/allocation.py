@@ -30,7 +30,9 @@ def claim(core: Core, kind: str, size: int, start: int | None = None, slot: int 
         )
     if kind == "raw" and (known := allocations.raw.get((start, stop))):
         return known  # such a tensor is often made anew in every pass
-    buffer = Buffer(core.index, start, stop, kind, core.here(), slot)
+    site = core.here()
+    buffer = Buffer(core.index, start, stop, kind, site, slot, allocations.made_at[site])
+    allocations.made_at[site] += 1
     if kind == "raw":
         allocations.raw[start, stop] = buffer
     allocations.highest = max(allocations.highest, stop)
