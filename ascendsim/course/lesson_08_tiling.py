@@ -1,0 +1,237 @@
+"""Lesson 8: cutting work into tiles and between cores."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+import ascendsim as asc
+from ascendsim.grading import Case, Exercise, Limits, Out, Tolerance
+
+BLOCK_BYTES = 32
+
+
+@asc.jit
+def double_in_tiles(x: Any, z: Any, tiles: Any, tile: asc.ConstExpr, last: Any) -> None:
+    x_gm, z_gm = asc.GlobalTensor(), asc.GlobalTensor()
+    x_gm.set_global_buffer(x)
+    z_gm.set_global_buffer(z)
+    for i in range(tiles):
+        count = last if i == tiles - 1 else tile
+        src, dst = asc.LocalTensorAuto(asc.half, tile), asc.LocalTensorAuto(asc.half, tile)
+        row = asc.DataCopyExtParams(1, count * 2)
+        asc.data_copy_pad(src, x_gm[i * tile :], row, asc.DataCopyPadExtParams(asc.half))
+        asc.add(dst, src, src, count)
+        asc.data_copy_pad(z_gm[i * tile :], dst, row)
+
+
+def launch_planned(answer: Any, x: np.ndarray, z: np.ndarray, tile: int) -> None:
+    tiles, last = answer(x.size, tile)
+    double_in_tiles[1](x, z, tiles, tile, last)
+
+
+def tail_cases(rng: np.random.Generator) -> Iterator[Case]:
+    odd = 16 * int(rng.integers(20, 60))
+    for n, tile in [*((n, 256) for n in (1, 100, 255, 256, 257, 2048, 2050)), (3 * odd, odd), (5 * odd - 1, odd)]:
+        yield Case(f"n = {n}, tile = {tile}", x=rng.normal(0, 100, n).astype(asc.half), z=Out(n, asc.half), tile=tile)
+
+
+def start_cases(rng: np.random.Generator) -> Iterator[Case]:
+    shapes = [(10, 7, 4), (3, 100, 5), (65_536, 65_537, 8), (2**31 + 5, 3, 12), (7, 2**32 + 9, 16)]
+    shapes += [(2**40 + 1, 1, 20), (int(rng.integers(10**5, 10**6)), int(rng.integers(10**5, 10**6)), 48)]
+    for rows, columns, cores in shapes:
+        yield Case(starts=Out((cores, 8), asc.int64, fill=0), rows=rows, columns=columns, cores=cores)
+
+
+def starts_of(rows: int, columns: int, cores: int) -> np.ndarray:
+    starts = np.zeros((cores, 8), np.int64)
+    starts[:, 0] = [core * (rows // cores) * columns for core in range(cores)]
+    return starts
+
+
+def budget_cases(rng: np.random.Generator) -> Iterator[Case]:
+    routes = [(asc.half, asc.half), (asc.float32, asc.float32), (asc.int8, asc.half), (asc.half, asc.int8)]
+    for ub_bytes in (196_608, 196_352, 188_416, *rng.integers(2000, 190_000, 3).tolist()):
+        for source, target in routes:
+            for buffers in (1, 2):
+                yield Case(ub_bytes=ub_bytes, source=source, target=target, buffers=buffers)
+
+
+def largest_tile(ub_bytes: int, source: Any, target: Any, buffers: int) -> int:
+    """By search, so that it shares no formula with the solution."""
+    sizes = np.array([source.sizeof(), target.sizeof()] * buffers + [4] + [2] * (asc.int8 in (source, target)))
+    tiles = np.arange(0, ub_bytes, 8)
+    lengths = np.outer(tiles, sizes)
+    return int(tiles[(lengths % BLOCK_BYTES == 0).all(axis=1) & (lengths.sum(axis=1) <= ub_bytes)].max())
+
+
+def balance_cases(rng: np.random.Generator) -> Iterator[Case]:
+    for dtype in (asc.half, asc.float32, asc.int8):
+        for n, cores in [(1, 1), (1, 8), (16, 4), (17, 4), (80, 4), (240, 8), (1999, 8), (2048, 8), (2050, 48)]:
+            yield Case(n=n, dtype=dtype, cores=cores)
+        yield Case(n=int(rng.integers(10**5, 10**7)), dtype=dtype, cores=int(rng.integers(2, 49)))
+
+
+def is_balanced(result: Any, n: int, dtype: Any, cores: int) -> str | None:
+    block = BLOCK_BYTES // dtype.sizeof()
+    if not all(isinstance(share, int | np.integer) for share in result):
+        return "Each share must be an integer."
+    if sum(result) != n:
+        return f"The shares add up to {sum(result)}, not to {n}."
+    if len(result) > cores:
+        return f"There are {len(result)} shares for {cores} cores."
+    if min(result) < 1:
+        return f"A core gets {min(result)} elements. Every core that is launched must have work."
+    if ragged := [share for share in result[:-1] if share % block]:
+        return f"A share of {ragged[0]} elements is not whole blocks, so the next core starts inside one."
+    busiest = -(-max(result) // block)
+    if (busiest - 1) * block * cores >= n:
+        return f"The busiest core has {busiest} blocks, and could have fewer."
+    return None
+
+
+def dequantise_cases(rng: np.random.Generator) -> Iterator[Case]:
+    def case(n: int, cores: int, scale: float, bias: float, label: str = "") -> Case:
+        x = rng.integers(-128, 128, n).astype(np.int8)
+        x[-2:] = [-128, 127][-n:]
+        x = np.abs(x.clip(-127)) if bias < -1000 else x
+        scale, bias = float(np.float32(scale)), float(np.float32(bias))
+        z = Out(n, asc.half, guard=32)
+        return Case(f"n = {n}, cores = {cores}{label}", x=x, z=z, scale=scale, bias=bias, cores=cores)
+
+    for n, cores in [(1, 1), (5, 4), (31, 8), (33, 2), (2048, 8), (2050, 8), (65_536, 2), (200_003, 3)]:
+        yield case(n, cores, rng.uniform(0.01, 2), rng.uniform(-3, 3))
+    yield case(300, 1, 900.3, -60_000.0, ", products beyond half")
+
+
+TILING_TAIL = Exercise(
+    "tiling_tail",
+    kind="host",
+    driver=launch_planned,
+    title="A tiling function",
+    statement="""\
+`tiling_tail(n, tile)` is a plain Python function that returns the pair `(tiles, last)`, for any n ≥ 1. The check
+launches the lesson's first kernel with your plan: it does `tiles` tiles, of which the last has `last` elements and the
+others have `tile`. No tile may be longer than `tile`.
+
+Someone has already repaired this function once, and it passed a hundred random lengths. Finish the job.""",
+    cases=tail_cases,
+    reference=lambda x: 2 * x,
+    pitfall="The kernel counts the tail as one of its tiles, and a remainder can be 0.",
+    hints=[
+        "Work out n = 256 with tile = 256 by hand. How many elements does the kernel do?",
+        "The number of tiles is right. The last tile is not always the remainder.",
+        "Take what the first `tiles - 1` tiles cover away from n.",
+    ],
+)
+
+TILING_STARTS = Exercise(
+    "tiling_starts",
+    kind="host",
+    title="An offset beyond 32 bits",
+    statement="""\
+The host function `tiling_starts(starts, rows, columns, cores)` launches a kernel in which each core reports the element
+at which it would start: `core * (rows // cores) * columns`. That is right for small shapes. Repair it for any `rows`
+and `columns` whose product fits in int64. The struct, the kernel and the host function are all yours to change.
+
+`starts` is an int64 array of shape `(cores, 8)`, and each core writes the first element of its row. The rows are 64
+bytes long because cores that use `set_value` must not share a cache line. The kernel must do the writing.""",
+    cases=start_cases,
+    reference=starts_of,
+    limits=Limits(scalar_accesses=lambda cores: 4 * cores),
+    pitfall="A value is only as wide as the narrowest place that it passes through: a field, or a left operand.",
+    hints=[
+        "Follow `rows` from the host to `start`. What type has it, or what was made from it, at each step?",
+        "Either field can be too large for int32. And which operand decides the type of a product?",
+        "Make both fields `asc.int64`, and start the product with `core.cast(asc.int64)`.",
+    ],
+)
+
+TILING_LARGEST = Exercise(
+    "tiling_largest",
+    kind="function",
+    title="The largest tile",
+    statement="""\
+Write the plain function `tiling_largest(ub_bytes, source, target, buffers)`. It returns the largest tile, in elements,
+for which all of these fit in `ub_bytes`:
+
+- `buffers` input buffers of the type `source`, and `buffers` output buffers of the type `target`;
+- one float32 working buffer;
+- if `source` or `target` is int8, one half buffer as well, since int8 is cast to and from float32 by way of half.
+
+Each buffer holds one tile, and must be a whole number of 32-byte blocks. The types are `asc.int8`, `asc.half` or
+`asc.float32`, and `source.sizeof()` gives a size in bytes.""",
+    cases=budget_cases,
+    reference=largest_tile,
+    pitfall="Each buffer costs its own type's size, and whole blocks of one type are not whole blocks of another.",
+    hints=[
+        "How many bytes does one element take, over all the buffers, for int8 to half with two buffers?",
+        "Divide, then round down. Which type needs the most elements to fill a block?",
+        "With `block = 32 // the smallest size`, the tile is `ub_bytes // per_element // block * block`.",
+    ],
+)
+
+TILING_BALANCE = Exercise(
+    "tiling_balance",
+    kind="function",
+    title="Balance the cores",
+    statement="""\
+Write the plain function `tiling_balance(n, dtype, cores)`, which shares n ≥ 1 elements between at most `cores` cores.
+It returns a list with the number of elements for each core to launch, in order.
+
+- The shares add up to `n`, and no core in the list is idle.
+- Every share but the last is a whole number of 32-byte blocks of `dtype`, so that every core starts on a block.
+- The busiest core has as few blocks as possible. Part of a block counts as one.
+
+For example, 100 halves on 3 cores could be `[48, 32, 20]`. `dtype.sizeof()` gives an element's size in bytes.""",
+    cases=balance_cases,
+    verify=is_balanced,
+    pitfall="A share that is rounded up runs out before the last core. One that is rounded down overloads it.",
+    hints=[
+        "Share blocks, not elements. How many blocks do n elements touch, and how many cores can that keep busy?",
+        "`divmod(blocks, cores)` gives what every core gets, and how many get one more.",
+        "Use `min(cores, blocks)` cores, turn their blocks into elements, and take the excess over n off the last.",
+    ],
+)
+
+TILING_DEQUANTISE = Exercise(
+    "tiling_dequantise",
+    kind="host",
+    title="int8 in, float32 inside, half out",
+    statement="""\
+Write a whole operator: a kernel, and the host function `tiling_dequantise(x, z, scale, bias, cores)` that plans and
+launches it, once. It sets z = x × scale + bias.
+
+- `x` is a flat int8 array of 1 to 250,000 elements. `z` is half: write its first `x.size` elements and no more.
+- `scale` and `bias` are Python floats. Compute in float32 and round to half once, with CAST_RINT: the product alone
+  may be beyond the range of half. There is no cast from int8 to float32, so go by way of half, with CAST_NONE.
+- Use at most `cores` cores, 1 ≤ cores ≤ 8. From 2048 elements on, use them all.
+- The slowest core has an estimated 2000 + x.size / (4 × cores) cycles (`run.cost.core_cycles`). That is ample for
+  even shares and tiles of a few thousand elements.
+
+You may use queues or `LocalTensorAuto`, and pass the plan as a `Struct` or as plain arguments.""",
+    cases=dequantise_cases,
+    reference=lambda x, scale, bias: x * scale + bias,
+    tolerance=Tolerance(
+        "Narrowing to half rounds by half a spacing, and the two float32 steps by 2**-24 of their terms each. "
+        "Twice that is allowed.",
+        ulps=1,
+        relative=4 * 2**-24,
+        scale=lambda x, scale, bias: abs(x * scale) + abs(bias),
+    ),
+    limits=Limits(
+        launches=1,
+        max_cores=lambda cores: cores,
+        min_cores=lambda x, cores: cores if x.size >= 2048 else 1,
+        core_cycles=lambda x, cores: 2000 + x.size / (4 * cores),
+    ),
+    pitfall="A tile has one length in elements and three in bytes, and the last core and the last tile are both short.",
+    hints=[
+        "Which elements does core c own, and what if there are none? How many bytes is a tile when loaded, and stored?",
+        "Give each core `ceildiv(n, cores)` elements and stop it at n. Loop over those in tiles of 8192, say.",
+        "For each tile: load `count` bytes, cast to half, cast to float32, `muls`, `adds`, cast to half, and store "
+        "`count * 2` bytes at the same offset.",
+    ],
+)
+
+EXERCISES = [TILING_TAIL, TILING_STARTS, TILING_LARGEST, TILING_BALANCE, TILING_DEQUANTISE]
