@@ -96,21 +96,35 @@ def lesson_of(path: Path) -> str:
 
 
 def check_notebook(path: Path, exercises: Sequence[Exercise], timeout: float) -> list[Score]:
-    """The notebook's own check cells may have been changed or deleted, so fresh ones run after all its code."""
+    """The notebook's own check cells may have been changed or deleted, so fresh ones are put in.
+
+    An answer passes if it does so right after its cell, or at the end: its helpers may stand below it, or be redefined.
+    """
     from ascendsim.commands.cell_runner import run_cells  # pytest and nbformat are slow to import
 
     try:
         cells = read_cells(path)
     except UnreadableError as error:
         return [Score(exercise, f"The notebook {error}.") for exercise in exercises]
-    sources = [CHECK_CALL.sub("", cell.source) for cell in cells]
-    checks = [f"__import__('ascendsim.grading').grading.check({each.id!r}, {each.name})" for each in exercises]
-    _, *failures = run_cells([FIRST_CELL, *sources, *checks], timeout)
-    broken = [(cell, failure) for cell, failure in zip(cells, failures, strict=False) if failure]
-    return [
-        Score(exercise, failure and explain(failure, names_behind([exercise.name], cells), broken))
-        for exercise, failure in zip(exercises, failures[len(cells) :], strict=True)
-    ]
+    steps: dict[object, str] = {"first": FIRST_CELL}
+    for number, cell in enumerate(cells):
+        steps[number] = CHECK_CALL.sub("", cell.source)
+        for exercise in exercises:
+            if exercise.name in cell.changes:
+                steps.pop((exercise, "early"), None)  # only the last definition counts
+                steps[exercise, "early"] = check_call(exercise)
+    steps |= {(exercise, "late"): check_call(exercise) for exercise in exercises}
+    failures = dict(zip(steps, run_cells(list(steps.values()), timeout), strict=True))
+    broken = [(cell, failure) for number, cell in enumerate(cells) if (failure := failures[number])]
+    scores = []
+    for exercise in exercises:
+        failure = failures.get((exercise, "early"), "undefined") and failures[exercise, "late"]
+        scores.append(Score(exercise, failure and explain(failure, names_behind([exercise.name], cells), broken)))
+    return scores
+
+
+def check_call(exercise: Exercise) -> str:
+    return f"__import__('ascendsim.grading').grading.check({exercise.id!r}, {exercise.name})"
 
 
 def explain(failure: str, needed: set[str], broken: Sequence[tuple[Code, str]]) -> str:

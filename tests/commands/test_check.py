@@ -32,6 +32,16 @@ def course(material, tmp_path, monkeypatch):
     return tmp_path / "course"
 
 
+def test_a_helper_that_is_redefined_later_costs_nothing(course, capsys, monkeypatch):
+    prelude = inspect.getsource(use_toy_course).replace('"value"', '"function"') + "use_toy_course(setattr)"
+    sources = [prelude, "base = 42", "def right(): return base", "base = 0", "def moved(): return late", "late = 42"]
+    notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(source) for source in sources])
+    nbformat.write(notebook, course / "exercises/01_toy.ipynb")
+    main(["check", "1"])
+    passed = [name for name, verdict in verdicts(capsys.readouterr().out).items() if verdict == "passed"]
+    assert passed == ["right", "moved"]
+
+
 def verdicts(table):
     return dict(re.findall(r"(?m)^  (\w+) +(passed|FAILED)", table))
 
