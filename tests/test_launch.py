@@ -229,7 +229,7 @@ def test_past_the_cap_values_are_dropped_and_findings_stay(monkeypatch):
 
 
 def test_importing_loads_no_plotting_notebook_or_torch_code():
-    code = "import sys, ascendsim; print({'matplotlib', 'IPython', 'torch'} & set(sys.modules))"
+    code = "import sys, ascendsim; print({'matplotlib', 'IPython', 'torch', 'ml_dtypes'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "set()\n"
 
 

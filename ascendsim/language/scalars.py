@@ -156,7 +156,7 @@ class Scalar:
         return repr(self.value)
 
 
-NUMBERS = (Scalar, int, float, np.number, np.bool_, bfloat16.dtype.type)
+NUMBERS = (Scalar, int, float, np.generic)
 
 
 def _is_whole_float(number: Any) -> bool:

@@ -1,8 +1,8 @@
 """The element types of a kernel, as data."""
 
+from functools import cached_property
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 
@@ -13,7 +13,6 @@ class DataType:
     """
 
     name: str
-    dtype: np.dtype[Any]  # under this name NumPy finds it, so `np.zeros(8, asc.half)` works
     code: int
     itemsize: int
     bitwidth: int
@@ -32,6 +31,15 @@ class DataType:
 
     def __repr__(self) -> str:
         return "half" if self.name == "float16" else self.name
+
+    @cached_property
+    def dtype(self) -> np.dtype[Any]:
+        """The NumPy type. NumPy looks for it under this name, so `np.zeros(8, asc.half)` works."""
+        if self.name != "bfloat16":
+            return np.dtype(self.name)
+        import ml_dtypes  # takes several times as long as the rest of the package, and many programs never need it
+
+        return np.dtype(ml_dtypes.bfloat16)
 
     def sizeof(self) -> int:
         """Bytes in one element."""
@@ -69,37 +77,31 @@ class DataType:
 _BY_NAME: dict[str, DataType] = {}
 
 
-def _define(name: str, numpy_type: Any, *, is_float: bool = False) -> DataType:
+def _define(name: str, bitwidth: int, precision: int = 0) -> DataType:
     new = _BY_NAME[name] = object.__new__(DataType)
-    new.name, new.dtype, new.code = name, np.dtype(numpy_type), len(_BY_NAME)
-    new.itemsize = new.dtype.itemsize
-    new.bitwidth = 8 * new.itemsize
-    if is_float:
-        info = ml_dtypes.finfo(numpy_type)
-        new.precision, new.min_exponent = info.nmant + 1, info.minexp
-        new.min, new.max = float(info.min), float(info.max)
+    new.name, new.code, new.precision = name, len(_BY_NAME), precision
+    new.bitwidth, new.itemsize = bitwidth, bitwidth // 8
+    if precision:
+        max_exponent = 2 ** (bitwidth - precision - 1) - 1
+        new.min_exponent, new.max = 1 - max_exponent, (2 - 2.0 ** (1 - precision)) * 2.0**max_exponent
+        new.min = -new.max
     else:
-        new.precision = new.min_exponent = 0
-        new.min, new.max = np.iinfo(numpy_type).min, np.iinfo(numpy_type).max
+        new.min_exponent, new.min, new.max = 0, np.iinfo(name).min, np.iinfo(name).max
     return new
 
 
-int8 = _define("int8", np.int8)
-int16 = _define("int16", np.int16)
-int32 = _define("int32", np.int32)
-int64 = _define("int64", np.int64)
-uint8 = _define("uint8", np.uint8)
-uint16 = _define("uint16", np.uint16)
-uint32 = _define("uint32", np.uint32)
-uint64 = _define("uint64", np.uint64)
-half = _define("float16", np.float16, is_float=True)
-bfloat16 = _define("bfloat16", ml_dtypes.bfloat16, is_float=True)
-float32 = _define("float32", np.float32, is_float=True)
-float64 = _define("float64", np.float64, is_float=True)
+int8, int16, int32, int64 = (_define(f"int{bits}", bits) for bits in (8, 16, 32, 64))
+uint8, uint16, uint32, uint64 = (_define(f"uint{bits}", bits) for bits in (8, 16, 32, 64))
+half = _define("float16", 16, precision=11)
+bfloat16 = _define("bfloat16", 16, precision=8)
+float32 = _define("float32", 32, precision=24)
+float64 = _define("float64", 64, precision=53)
 
 BY_CODE = {dtype.code: dtype for dtype in _BY_NAME.values()}
 
 
 def as_dtype(spelling: Any) -> DataType:
     """The DataType for a DataType, a name such as "half", or a NumPy type."""
-    return spelling if isinstance(spelling, DataType) else DataType(np.dtype(spelling).name)
+    if isinstance(spelling, DataType):
+        return spelling
+    return bfloat16 if isinstance(spelling, str) and spelling == "bfloat16" else DataType(np.dtype(spelling).name)

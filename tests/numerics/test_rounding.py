@@ -119,6 +119,13 @@ def test_float64_goes_to_bfloat16_in_one_rounding():
     assert float(convert(1 + 2**-8 + 2**-30, asc.bfloat16)) == 1.0078125
 
 
+@pytest.mark.parametrize("dtype", GFLOAT_FORMATS, ids=str)
+def test_limits_are_gfloats(dtype):
+    info = GFLOAT_FORMATS[dtype]
+    assert (dtype.min, dtype.max, dtype.precision) == (info.min, info.max, info.precision)
+    assert (dtype.smallest_normal, dtype.smallest_subnormal) == (info.smallest_normal, info.smallest_subnormal)
+
+
 def test_spacing_is_the_gap_to_the_next_value():
     values = np.unique(decoded(asc.half)[:0x7C00])
     assert (spacing(values[:-1], asc.half) == np.diff(values)).all()
