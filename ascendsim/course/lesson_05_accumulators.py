@@ -43,10 +43,11 @@ def add_rows_in_pairs(x: Any, z: Any, rows: Any, step: asc.ConstExpr) -> None:
     x_gm.set_global_buffer(x)
     z_gm.set_global_buffer(z)
     high, low = asc.LocalTensorAuto(asc.half, LANES), asc.LocalTensorAuto(asc.half, LANES)
-    row, tmp = asc.LocalTensorAuto(asc.half, LANES), asc.LocalTensorAuto(asc.half, 4 * LANES)
+    tmp = asc.LocalTensorAuto(asc.half, 4 * LANES)
     asc.duplicate(high, 0.0, LANES)
     asc.duplicate(low, 0.0, LANES)
     for index in range(rows):
+        row = asc.LocalTensorAuto(asc.half, LANES)
         asc.data_copy(row, x_gm[index * LANES :], LANES)
         step(high, low, row, tmp)
     wide = asc.LocalTensorAuto(asc.float32, 2 * LANES)
@@ -142,9 +143,9 @@ passed its author's test on ones. Repair it. {GIVEN}""",
         kind="device",
         driver=reduce_tile,
         title="Repair a sum of squares",
-        statement=f"""`promoted_squares(dst, src, n)` should put the sum of the squares of the first `n` halves of `src`
-into lane 0 of `dst`, a float32 tensor of 16 lanes. `n` is a multiple of 16, up to 8,192, and the values are any finite
-halves. Its accumulator is float32 already, and it is still wrong. Repair it. {GIVEN}""",
+        statement=f"""`promoted_squares(dst, src, n)` should put the sum of the squares of the first `n` halves of
+`src` into lane 0 of `dst`, a float32 tensor of 16 lanes. `n` is a multiple of 16, up to 8,192, and the values are any
+finite halves. Its accumulator is float32 already, and it is still wrong. Repair it. {GIVEN}""",
         cases=square_cases,
         reference=lambda x: (x * x).sum(),
         tolerance=Tolerance(FLOAT32_SUM, relative=2**-16),
@@ -161,8 +162,8 @@ halves. Its accumulator is float32 already, and it is still wrong. Repair it. {G
         driver=reduce_tile,
         title="Complete a mean in bfloat16",
         statement=f"""Complete `bfloat16_mean(dst, src, n)`, which puts the mean of the first `n` values of `src` into
-lane 0 of `dst`. Both tensors are bfloat16, and `dst` has 16 lanes. `n` is a multiple of 16, up to 8,192. Magnitudes run
-from 1e-20 to 3e38, near the end of bfloat16's range. Round the result to nearest. {GIVEN}""",
+lane 0 of `dst`. Both tensors are bfloat16, and `dst` has 16 lanes. `n` is a multiple of 16, up to 8,192. Magnitudes
+run from 1e-20 to 3e38, near the end of bfloat16's range. Round the result to nearest. {GIVEN}""",
         cases=mean_cases,
         reference=lambda x: x.mean(),
         tolerance=Tolerance(
@@ -184,13 +185,13 @@ from 1e-20 to 3e38, near the end of bfloat16's range. Round the result to neares
         driver=add_rows_in_pairs,
         title="Write a compensated sum, in half only",
         statement="""Write `compensated_add(high, low, row, tmp)`, one step of a compensated sum on 64 lanes. `high`,
-`low` and `row` hold 64 halves each. Update `high` and `low` in place, so that the total `high + low` grows by `row` and
-`low` holds only what `high` is too coarse to take. The driver starts both at 0, calls you once for each of up to 80 rows,
-and at the end adds the two in float32. Totals stay within half's range.
+`low` and `row` hold 64 halves each. Update `high` and `low` in place, so that the total `high + low` grows by `row`
+and `low` holds only what `high` is too coarse to take. The driver starts both at 0, calls you once for each of up to
+80 rows, and at the end adds the two in float32. Totals stay within half's range.
 
-Use vector instructions on halves only: no other type, and no `get_value`. You may overwrite `row`. `tmp` is 256 halves of
-work space: `tmp`, `tmp[64:]` and so on. `asc.sub(dst, a, b, count)` gives a - b, and `asc.adds(dst, src, 0.0, count)`
-copies a tensor.""",
+Use vector instructions on halves only: no other type, and no `get_value`. You may overwrite `row`. `tmp` is 256 halves
+of work space: `tmp`, `tmp[64:]` and so on. `asc.sub(dst, a, b, count)` gives a - b, and
+`asc.adds(dst, src, 0.0, count)` copies a tensor.""",
         cases=compensated_cases,
         reference=lambda x: x.sum(axis=0),
         tolerance=Tolerance(
@@ -212,11 +213,11 @@ copies a tensor.""",
         kind="device",
         driver=reduce_two_tiles,
         title="Write an exact int8 dot product",
-        statement="""Write `int8_dot(dst, a, b, n)`, which puts the exact dot product of the first `n` values of `a` and
-`b`, both int8, into lane 0 of `dst`, an int32 tensor of 8 lanes. `n` is a multiple of 64, up to 8,192.
+        statement="""Write `int8_dot(dst, a, b, n)`, which puts the exact dot product of the first `n` values of `a`
+and `b`, both int8, into lane 0 of `dst`, an int32 tensor of 8 lanes. `n` is a multiple of 64, up to 8,192.
 
-Make work tensors with `asc.LocalTensorAuto`; 170 KB of UB are free. You may call `get_value` and `set_value` 130 times in
-all, and `dst.set_value(0, value)` stores a scalar.""",
+Make work tensors with `asc.LocalTensorAuto`; 170 KB of UB are free. You may call `get_value` and `set_value` 130 times
+in all, and `dst.set_value(0, value)` stores a scalar.""",
         cases=dot_cases,
         reference=lambda x, y: x @ y,
         limits=Limits(scalar_accesses=130),

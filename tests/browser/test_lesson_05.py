@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from urllib.parse import unquote
 
 import pytest
 from playwright.sync_api import expect
@@ -26,7 +27,8 @@ def test_the_overflow_comes_and_goes_and_bfloat16_trades_precision_for_range(lab
     expect_verdict(cell, r"overflow.*222nd pass.*65280 \+ 300 gives inf")
 
     operate(cell, "dtype", "float32")
-    expect_verdict(cell, "float32 total reaches 76,800; that is exact.*1,228,800")
+    expect_verdict(cell, "float32 total reaches 76,800; that is exact")
+    assert "With no warning, z[0] is 1,228,800, which is exact" in unquote(picture_of(cell).get_attribute("src"))
 
     operate(cell, "dtype", "bfloat16")
     expect_verdict(cell, "bfloat16 total reaches 71,168; the exact total is 76,800, so it is off by 7.3%")
