@@ -1,5 +1,8 @@
 """Lesson 8: cutting work into tiles and between cores."""
 
+# A ConstExpr parameter holds a plain number or a function, which mypy cannot tell.
+# mypy: disable-error-code="operator"
+
 from collections.abc import Iterator
 from typing import Any
 
@@ -206,8 +209,10 @@ launches it, once. It sets z = x × scale + bias.
 - `scale` and `bias` are Python floats. Compute in float32 and round to half once, with CAST_RINT: the product alone
   may be beyond the range of half. There is no cast from int8 to float32, so go by way of half, with CAST_NONE.
 - Use at most `cores` cores, 1 ≤ cores ≤ 8. From 2048 elements on, use them all.
-- The slowest core has an estimated 2000 + x.size / (4 × cores) cycles (`run.cost.core_cycles`). That is ample for
-  even shares and tiles of a few thousand elements.
+- Shares must not overlap. To hold you to that, all casts together may convert at most
+  3 × (x.size + 256 × cores) elements.
+- The slowest core may take an estimated 2000 + x.size / (4 × cores) cycles (`run.cost.core_cycles`). That is ample
+  for even shares and tiles of 2048 elements or more.
 
 You may use queues or `LocalTensorAuto`, and pass the plan as a `Struct` or as plain arguments.""",
     cases=dequantise_cases,
@@ -221,6 +226,7 @@ You may use queues or `LocalTensorAuto`, and pass the plan as a `Struct` or as p
     ),
     limits=Limits(
         launches=1,
+        cast_elements=lambda x, cores: 3 * (x.size + 256 * cores),
         max_cores=lambda cores: cores,
         min_cores=lambda x, cores: cores if x.size >= 2048 else 1,
         core_cycles=lambda x, cores: 2000 + x.size / (4 * cores),

@@ -90,7 +90,7 @@ ANSWERS = {
                 friendly=Case(x=np.arange(100, dtype=np.int8), z=Out(100, asc.half), scale=0.5, bias=1.0, cores=1),
             ),
             Wrong(Edit(STOP_AT_N, "first + share"), "[gm-out-of-bounds]"),
-            Wrong(Edit("stop - start if stop - start", "n - start if n - start"), "[core-race]"),
+            Wrong(Edit("stop - start if stop - start", "n - start if n - start"), "[cast-elements]"),
             Wrong(Edit("TILE = 8192", "TILE = 196_608 // 4"), "[ub-capacity]"),
             Wrong(Edit("asc.cast(dst, wide, asc.RoundMode.CAST_RINT, count)", IN_HALF), "[values]"),
             Wrong(Edit("TILE = 8192", "TILE = 64"), "[core-cycles]"),
