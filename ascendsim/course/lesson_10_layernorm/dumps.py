@@ -1,0 +1,63 @@
+"""The stages of a half LayerNorm as a kernel would dump them, with and without a fault."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from ascendsim.course import gpt2
+from ascendsim.grading import Case
+
+Stages = dict[str, np.ndarray]
+Store = Callable[[str, np.ndarray], np.ndarray]  # what becomes of a stage's exact result when it is stored
+
+
+def stages(x: np.ndarray, gamma: np.ndarray, beta: np.ndarray, store: Store) -> Stages:
+    with np.errstate(all="ignore"):
+        mean = store("mean", x.mean(keepdims=True))
+        centred = store("centred", x - mean)
+        squares = store("squares", centred * centred)
+        total = store("total", squares.sum(keepdims=True))
+        deviation = store("deviation", np.sqrt(total / x.size + gpt2.EPSILON))
+        y = store("y", centred / deviation * gamma + beta)
+    return {"mean": mean, "centred": centred, "squares": squares, "total": total, "deviation": deviation, "y": y}
+
+
+def in_half(values: np.ndarray) -> np.ndarray:
+    return values.astype(np.float16).astype(np.float64)
+
+
+def dump_case(label: str, layer: int, token: int, fault: Store = lambda name, values: values) -> Case:
+    x, gamma, beta, _ = map(in_half, gpt2.layer(layer))
+    got = stages(x[token], gamma, beta, lambda name, values: in_half(fault(name, values)))
+    wanted = stages(x[token], gamma, beta, lambda name, values: values)
+    return Case(f"layer {layer}, token {token}, {label}", got=got, wanted=wanted)
+
+
+def spoil(stage: str, factor: float, lane: int | None = None) -> Store:
+    """Multiplies one lane of one stage, by default its largest."""
+
+    def fault(name: str, values: np.ndarray) -> np.ndarray:
+        if name == stage:
+            values[abs(values).argmax() if lane is None else lane] *= factor
+        return values
+
+    return fault
+
+
+def dump_cases(rng: np.random.Generator) -> Iterator[Case]:
+    def token() -> int:
+        return int(rng.integers(1, 19))
+
+    yield dump_case("as it ran", 11, 0)
+    yield dump_case("in saturation mode", int(rng.choice([3, 6, 9])), 0, lambda name, values: values.clip(max=65504))
+    yield dump_case("as it ran", 1, token())
+    yield dump_case("as it ran", 12, token())
+    for stage in rng.permutation(["mean", "centred", "squares", "total", "deviation", "y"]):
+        yield dump_case("with a small fault", 3, token(), spoil(stage, rng.choice([0.97, 1.03])))
+    yield dump_case("with a lane lost", 6, token(), spoil("squares", 0))
+    yield dump_case("with junk in a lane", 9, token(), spoil(rng.choice(["centred", "y"]), np.nan, 767))
+
+
+def first_bad(got: Stages, wanted: Stages) -> str:
+    bad = (name for name, right in wanted.items() if not (abs(got[name] - right) <= 0.01 * abs(right).max()).all())
+    return next(bad, "none")
