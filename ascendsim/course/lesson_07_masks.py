@@ -1,8 +1,5 @@
 """Lesson 7: repeats, masks and the mask register."""
 
-# A ConstExpr parameter holds a plain number or a function, which mypy cannot tell.
-# mypy: disable-error-code="operator"
-
 from collections.abc import Iterator
 from typing import Any
 

@@ -1,8 +1,5 @@
 """Lesson 8: cutting work into tiles and between cores."""
 
-# A ConstExpr parameter holds a plain number or a function, which mypy cannot tell.
-# mypy: disable-error-code="operator"
-
 from collections.abc import Iterator
 from typing import Any
 

@@ -51,7 +51,7 @@ def duplicate(dst: LocalTensor, scalar: Any, *tail: Any, **named: Any) -> None:
     if "count" in given:
         lanes: Extent = count_form(core, given["count"], width_of(dst)), DENSE
     else:
-        lanes = _masked(core, dst, *(given[name] for name in long_form.split()), given.get("is_set_mask", True))
+        lanes = _masked(core, dst, *(given.get(name, True) for name in [*long_form.split(), "is_set_mask"]))
     execute(core, Operation("duplicate", partial(_everywhere, lanes[0].lanes)), dst, (), scalar, lanes)
 
 

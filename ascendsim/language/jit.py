@@ -6,7 +6,7 @@ import inspect
 import operator
 from collections.abc import Callable
 from types import FunctionType
-from typing import Any, Generic, NamedTuple, TypeVar, get_args, get_origin
+from typing import TYPE_CHECKING, Annotated, Any, Generic, NamedTuple, TypeVar, get_args, get_origin
 
 from ..device.core import running
 from ..device.launch import Launch
@@ -28,11 +28,15 @@ OPTIONS = (
 )  # fmt: skip
 
 
-class ConstExpr(Generic[T]):
-    """Marks a parameter as known at compile time, like a template argument. It stays an ordinary Python object."""
+if TYPE_CHECKING:
+    ConstExpr = Annotated[T, "constant"]  # to a type checker, such a parameter is simply its value
+else:
 
-    def __new__(cls, value: T) -> Any:
-        return value  # pyasc also lets a constant be wrapped, as in `TILE = asc.ConstExpr(256)`
+    class ConstExpr(Generic[T]):
+        """Marks a parameter as known at compile time, like a template argument. It stays an ordinary Python object."""
+
+        def __new__(cls, value: T) -> Any:
+            return value  # pyasc also lets a constant be wrapped, as in `TILE = asc.ConstExpr(256)`
 
 
 class Instance(NamedTuple):
