@@ -49,7 +49,7 @@ class Provenance:
                 skipped += 1
                 continue
             if skipped:
-                lines.append(f"    and {skipped} more times at that line")
+                lines.append(f"    and {skipped} more at that line")
             lines.append(f"  {link}")
             previous, skipped = link.instruction.site, 0
         return "\n".join(lines)
@@ -80,8 +80,12 @@ def _verdict(value: Any, first: Link) -> str:
         return f"is {show(value)}, from {cause} in {first.instruction.site}:"
     if math.isfinite(first.value):
         return f"is {show(value)}, and no inf, NaN or junk lies behind it. It was written here:"
-    came_in = first.instruction.sources and not first.instruction.sources[0].in_ub
+    came_in = any(not source.in_ub for source in first.instruction.sources) or _is_atomic(first.instruction)
     return f"is {show(value)}, from {show(first.value)} {'in the input' if came_in else 'in a scalar'}:"
+
+
+def _is_atomic(instruction: Instruction) -> bool:
+    return bool(instruction.mode) and not instruction.regions[0].in_ub
 
 
 def _badness(region: Region) -> Any:
@@ -106,9 +110,12 @@ def _step_back(trace: Trace, link: Link) -> Link | None:
         candidates.append((badness[best] == own, int(badness[best]), source, int(lanes[best])))
     if at.scalar_mark and not any(carries_the_mark for carries_the_mark, *_ in candidates):
         return _reader(trace, at)
-    if not any(worst for _, worst, *_ in candidates):
+    if any(worst for _, worst, *_ in candidates):
+        *_, source, source_lane = max(candidates, key=lambda each: each[:2])
+    elif _is_atomic(at):  # its other operand is what GM held
+        source, source_lane = at.regions[0], lane
+    else:
         return None
-    *_, source, source_lane = max(candidates, key=lambda each: each[:2])
     earlier = _writer(trace, at.index, at.core, source.home, int(source.addresses()[source_lane]))
     if earlier and earlier.value is not None and not _badness(earlier.instruction.regions[0])[earlier.lane]:
         return None  # a stale tile: what was written there was sound

@@ -44,7 +44,7 @@ class Instance(NamedTuple):
 
     constants: dict[str, Any]
     dtypes: dict[str, DataType]  # of arrays and scalars
-    arrays: frozenset[str] = frozenset()
+    arrays: frozenset[str]  # which parameters those arrays are
 
 
 class JitFunction:

@@ -23,7 +23,8 @@ def kernel(x: asc.GlobalAddress, xh: asc.GlobalAddress, n, f, h, K: asc.ConstExp
     bits = buf.get(asc.uint8)[3072:]
 """
 ARGUMENTS = ["ptr:float32", "ptr:float16", "int32", "float32", "float16", "const:4"]
-INSTANCE = Instance({"K": 4}, {"x": asc.float32, "xh": asc.half, "n": asc.int32, "f": asc.float32, "h": asc.half})
+DTYPES = {"x": asc.float32, "xh": asc.half, "n": asc.int32, "f": asc.float32, "h": asc.half}
+INSTANCE = Instance({"K": 4}, DTYPES, frozenset({"x", "xh"}))
 MARK = re.compile(r"# (rejected|differs|extension)(?:: (.*))?$")
 
 

@@ -55,7 +55,6 @@ class Launched(NamedTuple):
 
     kernel: asc.Kernel
     instance: Instance
-    arrays: frozenset
     structs: dict
     options: dict
 
@@ -72,7 +71,7 @@ class Launched(NamedTuple):
                 if name in values:
                     arguments.append(f"const:{export.spell(values[name])}")
                 else:
-                    arguments.append("ptr:" * (name in self.arrays) + self.instance.dtypes[name].name)
+                    arguments.append("ptr:" * (name in self.instance.arrays) + self.instance.dtypes[name].name)
             arguments += [f"-o{name}={export.spell(value)}" for name, value in self.options.items()]
             main = f"{HEADER}kernel = {export.spell(self.kernel)}\n"
         except ValueError as error:
@@ -82,12 +81,11 @@ class Launched(NamedTuple):
         return lower_files({**export.files, "kernel.py": main}, "kernel", arguments)
 
 
-def lower_instances(kernel, arrays=()):
-    """A verdict for each recorded instance. Name the arrays that are not annotated asc.GlobalAddress."""
+def lower_instances(kernel):
+    """A verdict for each recorded instance."""
     hints = kernel.fn.__annotations__
-    arrays = frozenset(arrays) | {name for name, hint in hints.items() if hint is asc.GlobalAddress}
     structs = {name: hint() for name, hint in hints.items() if isinstance(hint, type) and issubclass(hint, asc.Struct)}
-    return [Launched(kernel, instance, arrays, structs, {}).lower() for instance in kernel.instances]
+    return [Launched(kernel, instance, structs, {}).lower() for instance in kernel.instances]
 
 
 @contextmanager
@@ -99,10 +97,12 @@ def watching():
         trace, arguments, run = prepare(kernel, cores, args, named)
         options = {name: value for name, value in named.items() if name in OPTIONS}
         given = kernel._bind(args, {name: value for name, value in named.items() if name not in options})
-        instance = Instance({name: given[name] for name in kernel.constexprs}, arguments.dtypes)
+        instance = Instance(
+            {name: given[name] for name in kernel.constexprs}, arguments.dtypes, frozenset(arguments.memories)
+        )
         structs = {name: value for name, value in given.items() if isinstance(value, asc.Struct)}
         if not any(old.kernel is kernel and (old.instance, old.options) == (instance, options) for old in launches):
-            launches.append(Launched(kernel, instance, frozenset(trace.arrays), structs, options))
+            launches.append(Launched(kernel, instance, structs, options))
         return trace, arguments, run
 
     with mock.patch.object(asc.Kernel, "prepare", watched):

@@ -69,7 +69,7 @@ def test_each_instance_of_a_kernel_without_a_file_is_lowered():
     names = define(CELL, "<cell>")
     for policy in ("clean", "clamped"):
         names["driver"][1](np.zeros(16, np.float16), names["Tiling"](count=8), names[policy])
-    clean, clamped = lower_instances(names["driver"], arrays=["x"])
+    clean, clamped = lower_instances(names["driver"])
     assert clean.accepted, clean.text
     assert "Duplicate" in clean.text
     assert not clamped.accepted

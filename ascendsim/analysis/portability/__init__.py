@@ -6,7 +6,7 @@ the rest. This package makes the same walk with stand-ins for the run-time value
 
 from typing import Any
 
-from ...language.jit import JitFunction
+from ...language.jit import Instance, JitFunction
 from ...language.struct import Struct
 from ...numerics.dtypes import bfloat16
 from .functions import FunctionWalk
@@ -32,21 +32,22 @@ def portability(kernel: JitFunction) -> Report:
     for instance in instances:
         if any(value is bfloat16 for value in (*instance.dtypes.values(), *instance.constants.values())):
             source.extension(source.tree, "pyasc has no bfloat16, so it refuses the launch that passed one.")
-        FunctionWalk(source, _arguments(source, instance.constants, instance.dtypes), launched=True).run()
+        FunctionWalk(source, _arguments(source, instance), launched=True).run()
     if not instances:
-        FunctionWalk(source, _arguments(source, {}, {})).run()
+        FunctionWalk(source, _arguments(source, Instance({}, {}, frozenset()))).run()
     functions = list(dict.fromkeys([source.name, *(item.function for item in items)]))
     return Report(sorted(dict.fromkeys(items), key=lambda item: (functions.index(item.function), item.line)))
 
 
-def _arguments(source: Source, constants: dict[str, Any], dtypes: dict[str, Any]) -> dict[str, Any]:
+def _arguments(source: Source, instance: Instance) -> dict[str, Any]:
     arguments = {}
     for name, parameter in source.signature.parameters.items():
         hint = parameter.annotation
         if name in source.constexprs:
-            arguments[name] = constants.get(name, CONSTANT)
+            arguments[name] = instance.constants.get(name, CONSTANT)
         elif isinstance(hint, type) and issubclass(hint, Struct):
             arguments[name] = Value("struct", detail=hint)
         else:
-            arguments[name] = Value(dtype=dtypes.get(name))
+            is_scalar = name in instance.dtypes and name not in instance.arrays
+            arguments[name] = Value("scalar" if is_scalar else None, instance.dtypes.get(name))
     return arguments

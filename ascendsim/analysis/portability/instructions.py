@@ -3,7 +3,7 @@
 import ast
 from typing import Any
 
-from ...numerics.dtypes import DataType, int32, uint32, uint64
+from ...numerics.dtypes import DataType, float64, int8, int32, int64, uint8, uint16, uint32, uint64
 from .source import Source
 from .values import ANYTHING, CONSTANT, Value, convert, is_constant, is_known, scalar
 
@@ -20,6 +20,8 @@ _FAMILIES = {
     "dst scalar": "duplicate",
 }
 _HEADS = {name: head.split() for head, names in _FAMILIES.items() for name in names.split()}
+_SAME_TYPED = ("add", "sub", "mul", "div", "max", "min")
+_NO_ARITHMETIC = (int8, uint8, uint16, uint32, int64, uint64, float64)
 _CONSTANT_ONLY = ("round_mode", "cmp_mode", "sel_mode", "is_set_mask", "depth", "pos", "buf_offset", "test")
 _USE_CONSTANT = (
     "Pass it as an asc.ConstExpr, and choose it with an if statement: a conditional expression, "
@@ -117,7 +119,10 @@ def _check_vector_op(source: Source, node: ast.AST, name: str, args: list[Any], 
             source.rejected(node, f"pyasc's {name} does not take is_set_mask. Pass the mask itself.")
         elif counted and given["is_set_mask"] is False and head != _HEADS["adds"]:
             source.differs(node, f"pyasc drops is_set_mask from the count form of {name}. Use the mask form.")
-    if name == "mul_add_dst" and dtype("dst") and dtype("src0") and dtype("dst") is not dtype("src0"):
+    dtypes = {dtype(operand) for operand in head} - {None}
+    if name in _SAME_TYPED and (len(dtypes) > 1 or dtypes & set(_NO_ARITHMETIC)):
+        source.rejected(node, f"pyasc's {name} needs operands of one dtype that A2 computes in. Cast them first.")
+    if name == "mul_add_dst" and len(dtypes) > 1:
         source.extension(
             node, "pyasc's mul_add_dst takes one dtype, though Ascend C mixes them. Cast the sources first."
         )
