@@ -16,7 +16,7 @@ from .ordering import Ordering
 from .registers import Allocations, Registers
 from .site import SIMULATOR_PACKAGES, Site
 from .trace import DETAIL_BYTES, DETAIL_INSTRUCTIONS, Buffer, CoreTotals, Instruction, Region
-from .unified_buffer import NOT_WRITTEN, UnifiedBuffer
+from .unified_buffer import BUILT_BITS, NOT_WRITTEN, UnifiedBuffer
 
 if TYPE_CHECKING:
     from .launch import Launch
@@ -128,14 +128,20 @@ class Core:
             byte_marks = np.where(not_written, fresh[:, None], byte_marks)
         marks = (byte_marks if by_byte else _by_lane(byte_marks)) if byte_marks.any() else None
         formats = np.where(written_as[:, 0] == NOT_WRITTEN, region.dtype.code, written_as[:, 0])
-        foreign = formats != region.dtype.code
-        if not foreign.any():
+        if (formats == region.dtype.code).all():
             return Lanes(values, marks)
-        if as_bits or region.dtype.is_int():
-            return Lanes(values, marks, formats)
-        foreign &= values.view(region.dtype.bits_dtype) != 0  # zero bits mean zero in every format
-        describe = partial(_describe_reinterpret, region.role, region.dtype)
-        return Lanes(values, self.mark(Taint.REINTERPRET, instruction, foreign, marks, describe, values, formats))
+        lanes = Lanes(values, marks, formats)
+        return lanes if as_bits else self.as_numbers(instruction, region, lanes)
+
+    def as_numbers(self, instruction: Instruction, region: Region, lanes: Lanes) -> Lanes:
+        """Mark the lanes that are taken for floats although their bits were written in another format."""
+        values, formats, dtype = lanes.values, lanes.formats, region.dtype
+        if formats is None or dtype.is_int():
+            return lanes
+        foreign = (formats != dtype.code) & (formats != BUILT_BITS)
+        foreign &= values.view(dtype.bits_dtype) != 0  # zero bits mean zero in every format
+        describe = partial(_describe_reinterpret, region.role, dtype)
+        return Lanes(values, self.mark(Taint.REINTERPRET, instruction, foreign, lanes.marks, describe, values, formats))
 
     def mark(self, *arguments: Any) -> Array | None:
         """See `Origins.mark`."""

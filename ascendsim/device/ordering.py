@@ -79,7 +79,7 @@ class Ordering:
         """Check one access to GM against all earlier ones. `written` is what it is about to write, if it writes."""
         writes = written is not None
         for earlier, touched in memory.writes.near(region):
-            if earlier.mode and instruction.mode:  # atomic updates may come in any order
+            if earlier.mode and earlier.mode == instruction.mode:  # atomic updates of one kind may come in any order
                 continue
             if earlier.core != instruction.core:
                 self._after_another_cores_write(earlier, touched, instruction, region, memory, written)

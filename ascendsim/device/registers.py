@@ -18,6 +18,8 @@ class MaskRegister:
     mode_site: Site | None = None
     site: Site | None = None  # the last call that changed the value
     explicit: bool = True  # that call was set_vector_mask or reset_mask, not an instruction
+    is_count: bool = False  # the value was set, or has been used, as a number of elements
+    served: dict[Site, int] = field(default_factory=dict)  # the explicit value that each call has relied on
     used_for: set[int] = field(default_factory=set)  # the mask arguments of calls that have relied on the value
     wiped: Site | None = None  # a set_vector_mask that an instruction overwrote before anything had used it
 

@@ -99,11 +99,6 @@ class Region:
     def lanes(self) -> int:
         return (self.stop - self.start) // self.dtype.itemsize if self.layout is None else len(self.layout.offsets)
 
-    @property
-    def scattered(self) -> Array | None:
-        """Each lane's address, if the lanes do not simply fill start..stop."""
-        return None if self.layout is None else self.start + self.layout.offsets
-
     def addresses(self) -> Array:
         """The address of each lane, in the order of `values`."""
         if self.layout is None:

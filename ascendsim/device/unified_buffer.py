@@ -12,6 +12,7 @@ from .trace import Region
 
 # A byte's state is the code of the type that last wrote it, or NOT_WRITTEN; MARKED says that `marks` applies.
 NOT_WRITTEN = 0
+BUILT_BITS = 0x7F  # in place of a type: a bitwise instruction put them together, for any type to read
 MARKED = 0x80
 
 

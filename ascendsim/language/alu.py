@@ -11,6 +11,7 @@ from ..device.core import Core
 from ..device.findings import show
 from ..device.marks import ALL_BITS, Lanes, Taint, merge, out_of_range, taints
 from ..device.trace import Instruction
+from ..device.unified_buffer import BUILT_BITS
 from ..numerics import estimates
 from ..numerics.dtypes import DataType, bfloat16, half
 from ..numerics.rounding import Array, all_finite, settle
@@ -74,6 +75,7 @@ class Primitive:
     inherit: Inherit = from_all
     can_wrap: bool = False  # on integers
     can_underflow: bool = False
+    builds_bits: bool = False
 
     def __call__(self, alu: "Alu", *operands: Lanes) -> Lanes:
         return alu.apply(self, operands)
@@ -96,6 +98,8 @@ class Alu:
             if primitive.can_underflow:
                 self.note_underflow(primitive.text, values, marks, inputs)
             return self.settle(primitive.text, values, marks, inputs)
+        if primitive.builds_bits:
+            return Lanes(values, marks, np.array([BUILT_BITS]))
         if primitive.can_wrap:
             exact = primitive.compute(*(each.astype(np.int64) for each in inputs))
             if (wrapped := exact != values).any():
@@ -104,7 +108,7 @@ class Alu:
                 describe = partial(describe_integer, primitive.text, self.dtype)
                 taint = Taint.OVERFLOW if saturate else Taint.INT_WRAP
                 marks = self.core.mark(taint, self.instruction, wrapped, marks, describe, values, *inputs)
-        # Integer work on a float's bits leaves them that float's bits.
+        # Integer arithmetic on a float's bits leaves them that float's bits.
         return Lanes(values, marks, operands[-1].formats if operands[0].formats is None else operands[0].formats)
 
     @property
@@ -198,8 +202,8 @@ SQRT = Primitive("sqrt({})", np.sqrt)
 RECIPROCAL = Primitive("1 / {}", estimates.reciprocal)
 RSQRT = Primitive("1 / sqrt({})", estimates.rsqrt)
 LEAKY_RELU = Primitive("{} * {}", lambda x, slope: np.where(np.signbit(x), x * slope, x), can_underflow=True)
-AND = Primitive("{} & {}", np.bitwise_and, _from_bits)
-OR = Primitive("{} | {}", np.bitwise_or, _from_bits)
-NOT = Primitive("~{}", np.invert, _from_bits)
-SHIFT_LEFT = Primitive("{} << {}", _shift_left)
-SHIFT_RIGHT = Primitive("{} >> {}", np.right_shift)
+AND = Primitive("{} & {}", np.bitwise_and, _from_bits, builds_bits=True)
+OR = Primitive("{} | {}", np.bitwise_or, _from_bits, builds_bits=True)
+NOT = Primitive("~{}", np.invert, _from_bits, builds_bits=True)
+SHIFT_LEFT = Primitive("{} << {}", _shift_left, builds_bits=True)
+SHIFT_RIGHT = Primitive("{} >> {}", np.right_shift, builds_bits=True)

@@ -7,7 +7,7 @@ import numpy as np
 from ..device.chip import REPEAT_BYTES, UB_SCRATCH_START
 from ..device.core import Core, this_core
 from ..device.findings import NotSimulatedError
-from ..device.marks import ALL_BITS, Lanes, merge, out_of_range
+from ..device.marks import ALL_BITS, Lanes, Taint, merge, out_of_range, taints
 from ..device.ordering import VECTOR
 from ..device.trace import Instruction, Region
 from ..numerics.dtypes import int8, int32, uint8, uint16, uint32, uint64
@@ -31,10 +31,10 @@ _TESTS: dict[CMPMODE, Any] = {
 
 
 def compare(
-    dst: LocalTensor, src0: LocalTensor, src1: LocalTensor, cmp_mode: CMPMODE, *tail: Any, **named: Any
+    dst: LocalTensor, src0: LocalTensor, src1: Any = None, cmp_mode: Any = None, *tail: Any, **named: Any
 ) -> None:
     """One bit for each lane, lowest bit first, into a uint8 tensor. It works in whole repeats and ignores the mask."""
-    if isinstance(src1, CMPMODE):
+    if src1 is None or isinstance(src1, CMPMODE):
         raise NotSimulatedError("compare into the compare register is not simulated: give it a dst tensor.")
     _compare("compare", dst, (src0, src1), NO_SCALAR, CMPMODE(cmp_mode), tail, named)
 
@@ -147,5 +147,11 @@ def select(
     marks = None if a.marks is None and b.marks is None else np.where(first, marks_of(a), marks_of(b))
     if bits.marks is not None:
         covering = bits.marks[bit // 8]
+        for source, chosen in zip(sources, (first, ~first), strict=False):
+            if source.start == target.start:  # padding that leaves a lane as it was does not make that lane padding
+                covering = np.where(chosen & (taints(covering) == Taint.PADDING), 0, covering)
         marks = merge(marks, np.where(covering >> bit % 8 & 1, covering | ALL_BITS, 0))
-    core.store(instruction, target, Lanes(np.where(first, a.values, b.values), marks, a.formats))
+    formats = None
+    if a.formats is not None or b.formats is not None:
+        formats = np.where(first, *(dst.dtype.code if each.formats is None else each.formats for each in (a, b)))
+    core.store(instruction, target, Lanes(np.where(first, a.values, b.values), marks, formats))

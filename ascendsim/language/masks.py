@@ -43,6 +43,7 @@ def _as_bits(core: Core, mask: Any, width: int) -> int:
 def _overwrite(core: Core, value: int) -> None:
     """An instruction leaves its own mask in the register."""
     register = core.registers.mask
+    register.is_count = register.counter_mode
     if value != register.value:
         register.wiped = register.site if register.explicit and not register.used_for else None
         register.value, register.site, register.explicit = value, core.here(), False
@@ -104,14 +105,22 @@ def _from_register(core: Core, mask: Any, repeats: int, width: int) -> Pattern:
         expected = _as_bits(core, mask, width)
         differs, held = expected != live, f"a mask of {live.bit_count()} lanes"
     set_for_another = not register.explicit or bool(register.used_for - {expected})
+    site = core.here()
+    if register.explicit:
+        register.served[site] = register.value
     if expected == MASK_PLACEHOLDER:
         if register.wiped:
             _leaked(core, f"The mask set in {register.wiped} is gone: {register.site} overwrote it with {held}")
         elif register.counter_mode and register.value == ALL_LANES:
             _leaked(core, f"{register.mode_site} turned counter mode on, but nothing has set the count")
+        elif register.is_count and not register.counter_mode:
+            _leaked(core, f"Counter mode is off, so the count from {register.site} is taken for {held}")
+        elif core.passes and register.served.get(site, register.value) != register.value:
+            _leaked(core, f"The mask that an earlier pass used here is gone: {register.site} overwrote it with {held}")
     elif differs and (set_for_another or (register.counter_mode and pattern.lanes < expected)):
         _leaked(core, f"With is_set_mask=False this ignores its mask argument, and uses {held} left by {register.site}")
     register.used_for.add(expected)
+    register.is_count |= register.counter_mode
     return pattern
 
 
@@ -134,9 +143,10 @@ def set_mask_norm() -> None:
     this_core().registers.mask.counter_mode = False
 
 
-def _set(core: Core, value: int) -> None:
+def _set(core: Core, value: int, is_count: bool = False) -> None:
     register = core.registers.mask
     register.value, register.site, register.explicit, register.wiped = value, core.here(), True, None
+    register.is_count = is_count
     register.used_for.clear()
 
 
@@ -151,8 +161,8 @@ def set_vector_mask(*mask: Any, dtype: DataType, mode: MaskMode = MaskMode.NORMA
     """
     core, given = this_core(), bind("set_vector_mask", mask, named, "length", "mask_high mask_low")
     if "length" not in given:
-        _set(core, _as_bits(core, [given["mask_low"], given["mask_high"]], 128))
+        _set(core, _as_bits(core, [given["mask_low"], given["mask_high"]], 128), is_count=mode == MaskMode.COUNTER)
     elif mode == MaskMode.COUNTER:
-        _set(core, field(core, "The count", given["length"], 32))
+        _set(core, field(core, "The count", given["length"], 32), is_count=True)
     else:
         _set(core, _as_bits(core, given["length"], 128))

@@ -13,6 +13,7 @@ import numpy as np
 
 from ..device.core import Core, running, this_core
 from ..device.findings import show
+from ..device.marks import Taint, taints
 from ..numerics.dtypes import DataType, as_dtype, bfloat16, float32, half, int8, int32
 from ..numerics.rounding import RoundMode, convert, wrap
 
@@ -41,10 +42,12 @@ def _arithmetic(
             _check_arithmetic(core, symbol, dtype, on_floats is not None)
         a, b = _operand(core, left, dtype), _operand(core, right, dtype)
         mark = max(getattr(left, "mark", 0), getattr(right, "mark", 0))
+        if mark:
+            _use_as_number(core, mark)
         if dtype.precision and on_floats:
             return Scalar(_round(core, on_floats(a, b), dtype, symbol, a, b), dtype, mark)
         result = on_ints(a, b)
-        if on_ints is _divide_ints and a % b and (_is_whole_float(left) or _is_whole_float(right)):
+        if on_ints is _divide_ints and a % b and _meant_as_float(symbol, left, right):
             core.report(
                 "implicit-cast",
                 f"{left} {symbol} {right} is an integer division that gives {result}, since the run-time operand is "
@@ -111,6 +114,9 @@ class Scalar:
     def __pos__(self) -> "Scalar":
         return self
 
+    def __invert__(self) -> Any:
+        this_core().stop("unsupported-dtype", "Run-time scalars have no `~`. Write `x ^ -1`.")
+
     def __abs__(self) -> "Scalar":
         return 0 - self if self.value < 0 else self
 
@@ -123,6 +129,8 @@ class Scalar:
         """Convert as C does: a float into an integer is truncated, and an integer that does not fit wraps."""
         core, dtype = this_core(), as_dtype(dtype)
         core.scalar_ops += 1
+        if self.mark:
+            _use_as_number(core, self.mark)
         value = _change_type(core, self, dtype)
         if math.isinf(value) and math.isfinite(self.value):
             core.report(
@@ -159,9 +167,25 @@ class Scalar:
 NUMBERS = (Scalar, int, float, np.generic)
 
 
-def _is_whole_float(number: Any) -> bool:
-    value = number.value if type(number) is Scalar else number
-    return isinstance(value, float | np.floating) and float(value).is_integer()
+def _use_as_number(core: Core, mark: int) -> None:
+    """get_value reports every mark but that of bits in another format, which the kernel may only be passing on."""
+    if taints(marks := np.array([mark])) == Taint.REINTERPRET:
+        core.launch.report.got_out(marks, f"is used as a number in {core.here()}")
+
+
+def mark_when_moved(core: Core, value: Any) -> int:
+    """The mark that a scalar leaves where it is stored. Bits that were never used as a number are as good as before."""
+    mark = getattr(value, "mark", 0)
+    if mark and taints(marks := np.array([mark])) == Taint.REINTERPRET:
+        return mark if any(origin.got_out for origin, _ in core.launch.report.origins.behind(marks)) else 0
+    return mark
+
+
+def _meant_as_float(symbol: str, left: Any, right: Any) -> bool:
+    """Whether a division is `1 / n`, or has a float operand. One with a fraction is reported when it loses that."""
+    values = (each.value if type(each) is Scalar else each for each in (left, right))
+    is_reciprocal = symbol == "/" and type(left) is int and left == 1
+    return is_reciprocal or any(isinstance(each, float | np.floating) and float(each).is_integer() for each in values)
 
 
 def _check_arithmetic(core: Core, symbol: str, dtype: DataType, works_on_floats: bool) -> None:

@@ -13,7 +13,7 @@ from ..device.trace import Buffer, GlobalArray, Layout, Region
 from ..numerics.dtypes import DataType, as_dtype, int32, uint32, uint64
 from .allocation import check_position, claim
 from .enums import TPosition
-from .scalars import Scalar, coerce, integer
+from .scalars import Scalar, coerce, integer, mark_when_moved
 
 
 class GlobalAddress:
@@ -77,25 +77,26 @@ class Tensor:
         region = self._element(core, "src", index)
         instruction = core.issue("get_value", "scalar", SCALAR, None, (region,))
         lanes = core.load(instruction, region, as_bits=True)
-        values, marks = lanes.values, lanes.marks
-        if marks is None:
-            return Scalar(values.item(), self.dtype)
-        core.launch.report.got_out(marks, f"is read by get_value in {instruction.site}")
-        return Scalar(values.item(), self.dtype, int(marks[0]))
+        if lanes.marks is not None:
+            core.launch.report.got_out(lanes.marks, f"is read by get_value in {instruction.site}")
+        elif lanes.formats is not None:  # such as the index of a max: harmless until it is used as a number
+            lanes = core.as_numbers(instruction, region, lanes)
+            core.keep(region, lanes)
+        return Scalar(lanes.values.item(), self.dtype, 0 if lanes.marks is None else int(lanes.marks[0]))
 
     def _set(self, index: Any, value: Any) -> None:
         core = this_core()
         region = self._element(core, "dst", index)
         stored = np.array([coerce(core, value, self.dtype)], self.dtype.dtype)
         instruction = core.issue("set_value", "scalar", SCALAR, region, ())
-        instruction.scalar, instruction.scalar_mark = stored[0], getattr(value, "mark", 0)
+        instruction.scalar, instruction.scalar_mark = stored[0], mark_when_moved(core, value)
         marks = np.array([instruction.scalar_mark]) if instruction.scalar_mark else None
         core.store(instruction, region, Lanes(stored, marks))
 
     def _not_simulated(self, *_: Any, **__: Any) -> NoReturn:
         raise NotSimulatedError("This method of a tensor is part of pyasc, but is not simulated.")
 
-    get_phy_addr = get_position = get_shape_info = get_user_tag = _not_simulated
+    __call__ = get_phy_addr = get_position = get_shape_info = get_user_tag = _not_simulated
     set_addr_with_offset = set_l2_cache_hint = set_shape_info = set_user_tag = _not_simulated
 
 

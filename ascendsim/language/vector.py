@@ -10,16 +10,16 @@ import numpy as np
 from ..device.chip import REPEAT_BYTES
 from ..device.core import Core
 from ..device.findings import show
-from ..device.marks import Lanes, Taint
+from ..device.marks import Lanes, Taint, merge, taints
 from ..device.ordering import VECTOR
 from ..device.trace import Instruction, Region
 from ..numerics.dtypes import DataType
 from .addressing import Strides, check_apart, live_lanes, operand, place, repeats_interfere, strides_of
-from .alu import Alu
+from .alu import Alu, marks_of
 from .masks import Pattern, count_form, mask_form
 from .operands import bind
 from .params import BinaryRepeatParams, UnaryRepeatParams
-from .scalars import coerce, describe_conversion
+from .scalars import coerce, describe_conversion, mark_when_moved
 from .tensors import LocalTensor
 
 MATERIAL_SHARE = 0.01  # a sum that loses this much of itself gets an `absorbed` note
@@ -86,8 +86,9 @@ def scalar_lanes(core: Core, instruction: Instruction, scalar: Any, dtype: DataT
     """A scalar operand, converted to the tensor's type. If that makes it inf, it is followed like any other inf."""
     value = coerce(core, scalar, dtype, report_inf=False)
     values = np.array([value], dtype.dtype)
-    instruction.scalar, instruction.scalar_mark = values[0], getattr(scalar, "mark", 0)
-    marks = np.array([instruction.scalar_mark]) if instruction.scalar_mark else None
+    mark = mark_when_moved(core, scalar) if instruction.op == "duplicate" else getattr(scalar, "mark", 0)
+    instruction.scalar, instruction.scalar_mark = values[0], mark
+    marks = np.array([mark]) if mark else None
     if value in (np.inf, -np.inf) and np.isfinite(given := float(scalar)):
         describe = partial(describe_conversion, dtype, given, value)
         marks = core.mark(Taint.IMPLICIT_CAST, instruction, np.ones(1, bool), marks, describe)
@@ -127,6 +128,8 @@ def execute(
             core.load(instruction, each, as_bits=operation.as_bits, by_byte=operation.by_byte) for each in sources
         ]
         result = operation.formula(alu, *operands[: len(tensors)], *scalars, *operands[len(tensors) :])
+        if result.marks is not None and operation.name in ("add", "sub"):
+            _follow_padding(core, target, sources, operands, result)
         if operation.name == "add" and dst.dtype.precision:
             _watch_running_total(core, target, sources, operands, result)
         core.store(instruction, target, result)
@@ -160,6 +163,23 @@ def _repeat_by_repeat(compute: Callable[..., None], pattern: Pattern, regions: t
 def _piece(region: Region, addresses: Any) -> Region:
     first, span, layout = place(addresses, region.dtype.itemsize)
     return Region(region.role, region.home, region.dtype, first, first + span, layout)
+
+
+def _follow_padding(
+    core: Core, target: Region, sources: tuple[Region, ...], operands: list[Lanes], result: Lanes
+) -> None:
+    """Zero padding plus or minus a broadcast mean is still padding. With a lane's own total, or its own rounding
+    error as in Kahan's sum, it is real data. The values cannot tell these apart, but what wrote them can.
+    """
+    for padded, other, region in zip(operands, operands[::-1], sources[::-1], strict=True):
+        writer = core.allocations.last_writer.get(region.start)
+        if padded.marks is None or writer is None:
+            continue
+        if writer.op in ("duplicate", "brcb", "broadcast") and region.start != target.start:
+            result.marks = merge(result.marks, padded.marks)
+        elif writer.op in ("add", "sub"):
+            zero = (taints(padded.marks) == Taint.PADDING) & (padded.values == 0)
+            result.marks = np.where(zero & (result.marks == padded.marks), marks_of(other), marks_of(result))
 
 
 def _watch_running_total(

@@ -200,6 +200,109 @@ def test_an_index_used_as_a_float_is_a_reinterpretation():
     assert [each.lane for each in on_tiles(compute, BIG[::-1].copy(), count=2)[1].warnings] == [1]
 
 
+@pytest.mark.parametrize(
+    ("use", "codes"),
+    [
+        (lambda dst, index: dst.set_value(0, index), []),
+        (lambda dst, index: asc.duplicate(dst, index, 1), []),
+        (lambda dst, index: dst.set_value(0, index + 1.0), ["reinterpret"]),
+        (lambda dst, index: dst.get_value(index.cast(asc.int32)), ["reinterpret"]),
+        (lambda dst, index: asc.adds(dst, dst, index, 1), ["reinterpret"]),
+    ],
+)
+def test_an_index_read_as_a_float_scalar_may_be_moved_but_not_used(use, codes):
+    def compute(dst, x):
+        asc.reduce_max(dst, x, scratch(F), 64, True)
+        use(dst, dst.get_value(1))  # blamed
+
+    _, run = on_tiles(compute, np.arange(64, dtype=np.float32), count=1)
+    assert [(each.code, each.line) for each in run.warnings] == [(code, blamed_line(compute)) for code in codes]
+
+
+@pytest.mark.parametrize("integers_first", [True, False])
+@pytest.mark.parametrize("first_is_chosen", [True, False])
+def test_select_takes_the_format_of_the_chosen_side(integers_first, first_is_chosen):
+    def compute(dst, x, integers):
+        bits, sides = scratch(asc.uint8), [integers.reinterpret_cast(F), x]
+        asc.compare_scalar(bits, x, float(first_is_chosen), asc.CMPMODE.EQ, 64)
+        asc.select(dst, bits, *sides[:: 1 if integers_first else -1], asc.SelMode.VSEL_TENSOR_TENSOR_MODE, 64)
+        asc.adds(dst, dst, 1.0, 64)
+
+    _, run = on_tiles(compute, np.ones(64, np.float32), np.ones(64, np.int32))
+    assert alarms(run) == ["reinterpret"] * (integers_first == first_is_chosen)
+
+
+def test_a_float_may_be_built_from_bits():
+    def power_of_two(dst, exponents):
+        asc.adds(exponents, exponents, 127, 8)
+        asc.shift_left(exponents, exponents, 23, 8)
+        asc.muls(dst, exponents.reinterpret_cast(F), 3.0, 8)
+
+    got, run = on_tiles(power_of_two, np.arange(8, dtype=np.int32), out=np.float32)
+    assert (got.tolist(), run.findings) == ([3 * 2**k for k in range(8)], [])
+
+
+def padded_tile(x, start, count, value):
+    tile, params = scratch(F, 64), asc.DataCopyExtParams(1, count * 4, 0, 0)
+    asc.data_copy_pad(tile, gm(x)[start:], params, asc.DataCopyPadExtParams(F, True, 0, (64 - count) % 8, value))
+    return tile
+
+
+@pytest.mark.parametrize(("padding", "codes"), [(0.0, []), (1.0, ["padding-used"])])
+def test_kahans_sum_may_end_in_zero_padding(padding, codes):
+    def kernel(z, x):
+        total, error, new = scratch(F), scratch(F), scratch(F)
+        asc.duplicate(total, 0.0, 8)
+        asc.duplicate(error, 0.0, 8)
+        for start in range(0, 17, 8):
+            tile = padded_tile(x, start, min(8, 17 - start), padding)
+            asc.sub(tile, tile, error, 8)
+            asc.add(new, total, tile, 8)
+            asc.sub(error, new, total, 8)
+            asc.sub(error, error, tile, 8)
+            total, new = new, total
+        asc.reduce_sum(error, error, new, 8)
+        asc.reduce_sum(total, total, new, 8)
+        asc.sub(total, total, error, 1)
+        store(z, total, 1)
+
+    z, x = np.zeros(1, np.float32), np.float32([1] * 8 + [0.1] * 9)
+    assert alarms(launch(kernel, z, x)) == codes
+    assert z[0] == pytest.approx(8.9 + 7 * padding)
+
+
+@pytest.mark.parametrize(
+    ("shift", "codes"),
+    [
+        (lambda tile, threes: asc.add(tile, tile, threes, 8) or tile, ["padding-used"]),
+        (lambda tile, threes: asc.sub(tile, threes, tile, 8) or tile, ["padding-used"]),
+        (lambda tile, threes: asc.sub(tile, tile, threes, 8) or tile, ["padding-used"]),
+        (lambda tile, threes: asc.add(threes, threes, tile, 8) or threes, []),
+    ],
+)
+def test_zero_padding_is_followed_past_a_broadcast_but_not_into_a_total(shift, codes):
+    def kernel(z, x):
+        threes = scratch(F)
+        asc.duplicate(threes, 3.0, 8)
+        asc.reduce_sum(threes, shift(padded_tile(x, 0, 5, 0.0), threes), scratch(F), 8)
+        store(z, threes, 1)
+
+    assert alarms(launch(kernel, np.zeros(1, np.float32), np.ones(5, np.float32))) == codes
+
+
+@pytest.mark.parametrize(("padding", "largest", "codes"), [(-np.inf, 63, []), (99.0, 99, ["padding-used"])])
+def test_a_running_max_by_select_may_end_in_padding_that_loses(padding, largest, codes):
+    def kernel(z, x):
+        best, tail, bits = load(x, 64), padded_tile(x, 0, 57, padding), scratch(asc.uint8)
+        asc.compare(bits, tail, best, asc.CMPMODE.GT, 64)
+        asc.select(best, bits, tail, best, asc.SelMode.VSEL_TENSOR_TENSOR_MODE, 64)
+        asc.reduce_max(best, best, tail, 64)
+        store(z, best, 1)
+
+    z = np.zeros(1, np.float32)
+    assert (alarms(launch(kernel, z, np.arange(64, dtype=np.float32))), z[0]) == (codes, largest)
+
+
 def test_clearing_the_sign_bit_through_an_integer_view_is_sound():
     def compute(dst, x):
         keep, bits = scratch(asc.int16), x.reinterpret_cast(asc.int16)

@@ -183,3 +183,23 @@ def test_a_scalar_store_must_be_flushed_before_another_core_reads_it(flush, code
         gm(z).get_value(0)
 
     assert alarms(launch(kernel, np.zeros(1, np.int32), cores=2)) == codes
+
+
+def update_atomically(z, x, second_mode: asc.ConstExpr):
+    tile = load(x + asc.get_block_idx() * 8, 8)
+    (second_mode if asc.get_block_idx() == 1 else asc.set_atomic_add)(F)
+    store(z, tile, 8)
+    asc.set_atomic_none()
+
+
+@pytest.mark.parametrize(("mode", "codes"), [(asc.set_atomic_add, []), (asc.set_atomic_max, ["core-race"])])
+def test_atomic_updates_commute_only_with_their_own_kind(mode, codes):
+    run = launch(update_atomically, np.zeros(8, np.float32), np.ones(16, np.float32), mode, cores=2)
+    assert alarms(run) == codes
+
+
+def test_an_inf_is_followed_back_through_atomic_updates():
+    x = np.float32([np.inf] + [1] * 15)
+    chain = launch(update_atomically, np.zeros(8, np.float32), x, asc.set_atomic_add, cores=2).explain("z", 0)
+    assert [link.instruction.core for link in chain.links] == [0, 0, 1]
+    assert "in the input" in chain.verdict

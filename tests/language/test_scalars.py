@@ -27,6 +27,8 @@ def evaluate(expression):
         ("f + n", 7.75, asc.float32, []),
         ("1.0 / n", 0, asc.int32, ["implicit-cast"]),
         ("1.0 / (n + 1).cast(asc.float32)", 0.125, asc.float32, []),
+        ("1 / n", 0, asc.int32, ["implicit-cast"]),
+        ("1 // n", 0, asc.int32, []),
         ("n / 3", 2, asc.int32, []),
         ("-n // 2", -3, asc.int32, []),
         ("-n % 3", -1, asc.int32, []),
@@ -54,6 +56,7 @@ def test_table(expression, value, dtype, codes):
     ("expression", "advice"),
     [
         ("-f", "0.0 - x"),
+        ("~n", "x ^ -1"),
         ("f ** 0.5", "asc.sqrt"),
         ("n + 2**31", "does not fit int32"),
         ("u + 1", ".cast(asc.int32)"),
