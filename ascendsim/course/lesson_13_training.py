@@ -34,8 +34,12 @@ def run_updates(
         gradients = asc.LocalTensorAuto(x.dtype, LONGEST)
         asc.data_copy(gradients, x_gm[index * n :], n)
         step(wide, narrow, gradients, rate, n)
-    asc.data_copy(master_gm, wide, n)
-    asc.data_copy(weights_gm, narrow, n)
+    # pyasc cannot synchronise the store of a tensor that was last written inside a loop, so copies are stored.
+    wide_out, narrow_out = asc.LocalTensorAuto(asc.float32, LONGEST), asc.LocalTensorAuto(weights.dtype, LONGEST)
+    asc.data_copy(wide_out, wide, n)
+    asc.data_copy(narrow_out, narrow, n)
+    asc.data_copy(master_gm, wide_out, n)
+    asc.data_copy(weights_gm, narrow_out, n)
 
 
 @asc.jit
