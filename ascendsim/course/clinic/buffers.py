@@ -35,7 +35,7 @@ def queued_add(z: Address, x: Address, y: Address, fixed: asc.ConstExpr) -> None
 
 
 @asc.jit
-def double_long_row(z: Address, x: Address, n: asc.ConstExpr, fixed: asc.ConstExpr) -> None:
+def double_long_row(z: Address, x: Address, n: int, fixed: asc.ConstExpr) -> None:
     pipe, inbox, outbox = asc.TPipe(), asc.TQue(asc.TPosition.VECIN, 1), asc.TQue(asc.TPosition.VECOUT, 1)
     if fixed:
         tile = 8192
