@@ -94,6 +94,9 @@ def _of_tensor(op: str) -> Call:
         if pattern.repeats > 1 and work.lanes:
             core.ordering.touch_ub(instruction, work, True)
             core.ub.forget(work.start, work.stop)
+        if strides:  # the index counts elements of src, those between the repeats too
+            repeat, lane = np.divmod(result.position, width)
+            result = result._replace(position=repeat * strides[1] * BLOCK_BYTES // size + lane)
         order = ReduceOrder.ORDER_VALUE_INDEX if with_index else ReduceOrder.ORDER_ONLY_VALUE
         core.store(instruction, target, _in_order(result, order, target))
         # Except in these cases, the vendor's routine ends by waiting for the vector pipe and storing dst as a scalar.

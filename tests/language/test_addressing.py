@@ -59,6 +59,14 @@ def normal_mask(lanes):
     asc.set_vector_mask(lanes, dtype=F, mode=asc.MaskMode.NORMAL)
 
 
+@pytest.mark.parametrize("repeat_stride", [2, 8, 12])
+def test_the_index_of_a_strided_max_is_its_offset_in_src(repeat_stride):
+    x, offset = np.zeros(512, np.float32), 3 * repeat_stride * 8 + 5
+    x[offset] = 1
+    got, _ = on_tiles(lambda dst, x: asc.reduce_max(dst, x, x[448:], 16, 4, repeat_stride, True), x, count=2)
+    assert (got[0], got.view(np.uint32)[1]) == (1, offset)
+
+
 def relies_on_register(x, mask=0):
     asc.abs(x, x, mask, 2, DENSE, is_set_mask=False)
 
