@@ -71,7 +71,8 @@ def _page(bug: Bug, run: Any, fixed: bool) -> str:
     if not wrong and not run.ok:
         verdict = "The values are right here, but a device does not promise that."
     return (
-        f"<div style='max-width: 64em'><h4>{escape(bug.title)}</h4><p>{escape(bug.seen)}</p>"
+        f"<div style='max-width: 64em; overflow-wrap: anywhere'>"
+        f"<h4>{escape(bug.title)}</h4><p>{escape(bug.seen)}</p>"
         f"<p>Seen on {bug.hardware}: {'; '.join(map(_link, bug.sources))}</p>{_listing(bug, run, fixed)}"
         f"{_table([['On ' + ('1 core' if cores == 1 else f'{cores} cores'), verdict], *values])}{run._repr_html_()}"
         f"<details{' open' * fixed}><summary>The cause</summary><p>{escape(bug.cause)} "
