@@ -18,11 +18,14 @@ from traitlets.config import Config
 
 from tests.pyasc import lowering
 
+ON_PURPOSE = "refused by its own static_assert"
+
 
 class Opinions(NamedTuple):
     label: str
     items: list
     verdict: lowering.Verdict
+    asserted: bool  # a static_assert stopped the launch in the simulator
 
     @property
     def outcome(self):
@@ -31,7 +34,13 @@ class Opinions(NamedTuple):
             return "extensions only"
         if kinds:
             return "listed"
-        return "portable" if self.verdict.accepted else "refused, though nothing is listed"
+        if self.verdict.accepted:
+            return "portable"
+        return (
+            ON_PURPOSE
+            if self.asserted and "AssertionError" in self.verdict.text
+            else "refused, though nothing is listed"
+        )
 
     def __str__(self):
         lines = [f"{self.label}: {self.outcome}", *map(str, self.items)]
@@ -60,7 +69,7 @@ def examine(path):
                 instance = {**launched.instance.dtypes, **launched.instance.constants}
                 arguments = ", ".join(f"{name}={value!r}" for name, value in instance.items())
                 label = f"{path.name}, code cell {number}: {launched.kernel.fn.__name__}({arguments})"
-                yield Opinions(label, launched.portability(), launched.lower())
+                yield Opinions(label, launched.portability(), launched.lower(), bool(launched.assertions))
 
 
 def main():
@@ -76,7 +85,7 @@ def main():
             outcomes.append(opinions.outcome)
     counts = [f"{outcomes.count(outcome)} {outcome}" for outcome in dict.fromkeys(outcomes)]
     print(f"{len(outcomes)} instances: {'; '.join(counts) or 'no kernel was launched'}")
-    return 0 if set(outcomes) <= {"portable", "extensions only"} else 1
+    return 0 if set(outcomes) <= {"portable", "extensions only", ON_PURPOSE} else 1
 
 
 if __name__ == "__main__":

@@ -57,6 +57,7 @@ class Launched(NamedTuple):
     instance: Instance
     structs: dict
     options: dict
+    assertions: list  # those that failed while it ran
 
     def portability(self):
         alone = copy.copy(self.kernel)
@@ -85,7 +86,7 @@ def lower_instances(kernel):
     """A verdict for each recorded instance."""
     hints = kernel.fn.__annotations__
     structs = {name: hint() for name, hint in hints.items() if isinstance(hint, type) and issubclass(hint, asc.Struct)}
-    return [Launched(kernel, instance, structs, {}).lower() for instance in kernel.instances]
+    return [Launched(kernel, instance, structs, {}, []).lower() for instance in kernel.instances]
 
 
 @contextmanager
@@ -101,9 +102,18 @@ def watching():
             {name: given[name] for name in kernel.constexprs}, arguments.dtypes, frozenset(arguments.memories)
         )
         structs = {name: value for name, value in given.items() if isinstance(value, asc.Struct)}
+        assertions = []
         if not any(old.kernel is kernel and (old.instance, old.options) == (instance, options) for old in launches):
-            launches.append(Launched(kernel, instance, structs, options))
-        return trace, arguments, run
+            launches.append(Launched(kernel, instance, structs, options, assertions))
+
+        def noting_assertions():
+            try:
+                run()
+            except AssertionError as error:
+                assertions.append(error)
+                raise
+
+        return trace, arguments, noting_assertions
 
     with mock.patch.object(asc.Kernel, "prepare", watched):
         yield launches
