@@ -49,7 +49,7 @@ def draw_lanes(picture: Picture, outcome: Outcome, op: str | None) -> Verdict:
     fault = outcome.fault
     if op and not journey and not fault:
         ops = ", ".join(dict.fromkeys(each.op for each in outcome.trace.instructions))
-        return Verdict("plain", f"This launch has no {op} instruction; it has {ops or 'none at all'}.")
+        return Verdict("plain", f"In this launch no {op} instruction touched a lane. What ran: {ops or 'nothing'}.")
     picture.legend(TOP + 6, STATES)
     for block in range(REPEAT_BLOCKS):
         picture.text(LEFT + (block + 0.5) * BLOCK_WIDTH, TOP + 30, f"block {block}", "muted", 11, "middle")
