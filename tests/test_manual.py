@@ -9,7 +9,9 @@ import pytest
 
 import ascendsim as asc
 from ascendsim.device.findings import CODES
+from ascendsim.grading import CheckFailed, catalogue, check
 from ascendsim.language.casts import MODES
+from tests.kernels import NONE, RINT, load, store
 
 DOCS = Path(__file__).parent.parent / "docs"
 
@@ -64,3 +66,35 @@ def test_the_table_of_casts_is_the_simulators():
     rows = re.findall(r"^\| (\w+) \| ([\w, ]+) \|", table, re.MULTILINE)[1:]
     listed = {(old, new) for old, targets in rows for new in targets.split(", ")}
     assert listed == {(str(old), str(new)) for old in MODES for new in MODES[old]}
+
+
+def test_the_workshop_plan_names_real_exercises():
+    named = re.findall(
+        r"`(\w+)`",
+        "".join(row.split("|")[-2] for row in re.findall(r"(?m)^\| \d:\d\d \| \d.*", page("instructors.md"))),
+    )
+    assert named
+    assert [catalogue.find(name).id for name in named] == named
+
+
+def test_the_instructors_exercise_tells_right_from_wrong():
+    exec(blocks(page("instructors.md"), "python")[-1], names := {})
+
+    def cube_in(dtype):
+        def scaled_cube(x, z, n):
+            tile, cube = load(x, n), asc.LocalTensorAuto(dtype, n)
+            wide = tile if dtype is asc.half else asc.LocalTensorAuto(dtype, n)
+            if dtype is not asc.half:
+                asc.cast(wide, tile, NONE, n)
+            asc.mul(cube, wide, wide, n)
+            asc.mul(cube, cube, wide, n)
+            asc.muls(wide, cube, 1e-6, n)
+            if dtype is not asc.half:
+                asc.cast(tile, wide, RINT, n)
+            store(z, tile, n)
+
+        return asc.jit(scaled_cube)
+
+    check(names["EXERCISES"][0], cube_in(asc.float32))
+    with pytest.raises(CheckFailed):
+        check(names["EXERCISES"][0], cube_in(asc.half))
