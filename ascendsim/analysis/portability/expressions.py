@@ -9,6 +9,7 @@ from ...language.jit import JitFunction
 from ...language.struct import Field
 from ...numerics.dtypes import DataType, bfloat16
 from . import operators
+from .auto_tensors import note_uses
 from .instructions import attempt, call_builtin, call_function, call_method
 from .references import check_attribute, check_global, is_ours
 from .source import Source
@@ -43,7 +44,7 @@ class ExpressionWalk(ast.NodeVisitor):
         self.constexprs = {name: value for name, value in arguments.items() if name in source.constexprs}
         self.names = {name: value for name, value in arguments.items() if name not in source.constexprs}
         self.values_read: set[Value] = set()
-        self.depth = 0  # run-time loops and branches that are open
+        self.blocks: tuple[object, ...] = ()  # one token for each run-time block that is open
 
     def call_device_function(self, node: ast.Call, function: JitFunction, args: list[Any], kwargs: Any) -> Any:
         raise NotImplementedError
@@ -73,7 +74,7 @@ class ExpressionWalk(ast.NodeVisitor):
 
     def visit_List(self, node: ast.List) -> Any:
         items = KernelList(map(self.visit, node.elts))
-        items.depth = self.depth
+        items.depth = len(self.blocks)
         return items
 
     def visit_Slice(self, node: ast.Slice) -> Any:
@@ -232,10 +233,11 @@ class ExpressionWalk(ast.NodeVisitor):
             total = operators.binary(self.source, node, ast.Add, *args)
             total = operators.binary(self.source, node, ast.Sub, total, 1)
             return operators.binary(self.source, node, ast.FloorDiv, total, args[1])
+        note_uses(self.source, node, self.blocks, args, kwargs)
         return call_function(self.source, node, name, args, kwargs)
 
     def check_list_change(self, node: ast.AST, items: KernelList, stored: list[Any]) -> None:
-        if self.depth > items.depth:
+        if len(self.blocks) > items.depth:
             self.source.note(
                 "rejected" if any(isinstance(value, Value) for value in stored) else "differs",
                 node,

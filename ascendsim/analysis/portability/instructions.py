@@ -75,7 +75,9 @@ def call_function(source: Source, node: ast.AST, name: str, args: list[Any], kwa
             return Value(name, detail=" ".join(str(getattr(p, "name", p)) for p in detail if p) if complete else None)
         case "LocalTensorAuto":
             shape = bind("dtype shape").get("shape")
-            return Value("LocalTensor", _dtype_among(args, kwargs), f"of shape {shape}" if is_known(shape) else None)
+            tensor = Value("LocalTensor", _dtype_among(args, kwargs), f"of shape {shape}" if is_known(shape) else None)
+            tensor.uses = []
+            return tensor
         case "GlobalTensor":
             return Value(name, detail="unbound")
         case "LocalTensor" | "TQueBind" | "TPipe" | "LocalMemAllocator" | "array":

@@ -58,7 +58,7 @@ class StatementWalk(ExpressionWalk):
 
     def visit_Return(self, node: ast.Return) -> None:
         value: Any = node.value and self.visit(node.value)
-        if self.depth:
+        if self.blocks:
             message = "pyasc allows no return in a run-time if or loop. Put the rest of the function under an else."
             self.source.rejected(node, message)
             return
@@ -90,7 +90,7 @@ class StatementWalk(ExpressionWalk):
     def assign(self, target: ast.expr, value: Any) -> None:
         match target:
             case ast.Name(id=name):
-                if self.depth and name in self.constexprs and name not in self.names:
+                if self.blocks and name in self.constexprs and name not in self.names:
                     message = f"pyasc starts each pass, and goes on after the block, with the original {name}."
                     self.source.differs(target, f"{message} Use a new name, or asc.number({name}, asc.int32).")
                 self.names[name], self.bound[name] = value, target
@@ -141,10 +141,10 @@ class StatementWalk(ExpressionWalk):
     def block(self, body: list[ast.stmt], entry: dict[str, Any] | None = None) -> dict[str, Binding]:
         """Walk the body of a run-time loop or branch. Returns the outer names that it binds again."""
         names, bound = self.names, self.bound
-        self.names, self.bound, self.depth = {**names, **(entry or {})}, {}, self.depth + 1
+        self.names, self.bound, self.blocks = {**names, **(entry or {})}, {}, (*self.blocks, object())
         self.walk(body)
         changed = {name: Binding(node, self.names[name]) for name, node in self.bound.items() if name in names}
-        self.names, self.bound, self.depth = names, bound, self.depth - 1
+        self.names, self.bound, self.blocks = names, bound, self.blocks[:-1]
         return changed
 
     def carry(self, paths: list[dict[str, Binding]]) -> None:

@@ -1,7 +1,7 @@
 """Stand-ins for what is not known before a launch. Constants stand for themselves."""
 
 import ast
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum
 from types import SimpleNamespace
 from typing import Any
@@ -27,6 +27,7 @@ class Value:
     dtype: Any = None
     detail: Any = None  # what else belongs to its C++ type: a queue's position and depth, a fixed shape
     constant_arm: ast.AST | None = None  # the choice that may have left a plain Python number in the simulator
+    uses: list[Any] | None = field(default=None, init=False)  # of a LocalTensorAuto itself; a view or copy has none
 
     def __str__(self) -> str:
         return " ".join(str(part) for part in (getattr(self.dtype, "name", None), self.kind, self.detail) if part)
