@@ -79,7 +79,7 @@ class Case:
 
         A parameter named `case` receives the case itself, whose `args` keep their own types.
         """
-        known = self.args | {"case": self}
+        known = {"cores": 1} | self.args | {"case": self}
         names = inspect.signature(function).parameters
         wide = {name: _widen(known[name]) for name in names if name in known}
         with np.errstate(all="ignore"):

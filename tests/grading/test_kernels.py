@@ -203,3 +203,7 @@ def test_each_of_several_outputs_is_judged():
     )
     verdict = assess(manual().WIDEN, edited("widen", "LocalTensorAuto(dtype", "LocalTensorAuto(asc.half"))
     assert verdict.failure.case.args["dtype"] is asc.bfloat16
+
+
+def test_a_budget_may_name_cores_when_the_case_does_not():
+    assert Case(n=3).call(lambda cores, n: cores * n) == 3
