@@ -203,3 +203,24 @@ def test_an_inf_is_followed_back_through_atomic_updates():
     chain = launch(update_atomically, np.zeros(8, np.float32), x, asc.set_atomic_add, cores=2).explain("z", 0)
     assert [link.instruction.core for link in chain.links] == [0, 0, 1]
     assert "in the input" in chain.verdict
+
+
+def test_a_queue_and_its_pipe_say_what_they_hold():
+    states, ids = [], []
+
+    def kernel():
+        pipe, queue = asc.TPipe(), asc.TQue(VECIN, 1)
+        pipe.init_buffer(queue, 1, 32)
+        questions = queue.has_idle_buffer, queue.has_tensor_in_que, queue.vacant_in_que, queue.get_tensor_count_in_que
+        states.append([ask() for ask in questions])
+        queue.enque(queue.alloc_tensor(F))
+        states.append([ask() for ask in questions])
+        queue.free_tensor(queue.deque(F))
+        ids.extend([pipe.alloc_event_id(), pipe.fetch_event_id(), pipe.fetch_event_id()])
+        pipe.release_event_id(ids[0])
+        ids.append(pipe.fetch_event_id())
+        pipe.destroy()
+        asc.TPipe().init_buffer(asc.TBuf(), 192 * 1024)
+
+    assert launch(kernel).findings == []
+    assert (states, ids) == ([[1, 0, 1, 0], [0, 1, 0, 1]], [0, 1, 1, 0])
