@@ -28,6 +28,7 @@ def max_cases(rng: np.random.Generator) -> Iterator[Case]:
     yield case("the largest comes first", -np.sort(rng.uniform(1, 100, 131)))
     yield case("the largest is in the middle", np.roll(np.sort(rng.normal(0, 100, 203)), 111))
     yield case("values near the lowest float32", -rng.uniform(3.3e38, 3.4e38, 77))
+    yield case("nothing but the lowest float32", np.full(91, np.finfo(np.float32).min))
 
 
 def mean_cases(rng: np.random.Generator) -> Iterator[Case]:

@@ -38,6 +38,7 @@ ANSWERS = {
             ),
             Wrong(Edit('float("-inf")', "0.0"), "[values] z[0] is 0"),
             Wrong(Edit('float("-inf")', "-1e30"), "near the lowest float32"),
+            Wrong(Edit('float("-inf")', "-3.4e38"), "nothing but the lowest float32"),
             Wrong(Edit("piece, count)", "piece, 64)"), "[uninitialised]"),
         ],
     ),
