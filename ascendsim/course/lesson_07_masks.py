@@ -46,9 +46,9 @@ def two_tile_driver(x: Any, z: Any, n: Any, size: asc.ConstExpr, compute: asc.Co
     asc.data_copy(z_gm, dst, size)
 
 
-def tile_case(rng: np.random.Generator, n: int, dtype: Any = asc.half) -> Case:
-    """n elements, and at least a repeat of someone else's after them."""
-    size = (n + 255) // 128 * 128
+def tile_case(rng: np.random.Generator, n: int, dtype: Any = asc.half, size: int = 0) -> Case:
+    """n elements, and someone else's after them: at least a repeat, unless the size is given."""
+    size = size or (n + 255) // 128 * 128
     x, before = rng.normal(0, 20, (2, size)).astype(dtype)
     return Case(f"n = {n}, {dtype}", x=x, z=Out(size, dtype, fill=before), n=n, size=size)
 
@@ -86,7 +86,8 @@ def long_cases(rng: np.random.Generator) -> Iterator[Case]:
 
 
 def threshold_cases(rng: np.random.Generator) -> Iterator[Case]:
-    for case in both_type_cases(rng):
+    no_room_to_spare = [tile_case(rng, 150, asc.float32, size=192), tile_case(rng, 384, size=384)]
+    for case in (*both_type_cases(rng), *no_room_to_spare):
         case.args["x"][1::7] = 1
         case.args["x"][2::11] = -np.inf
         yield case
@@ -150,7 +151,9 @@ A rotary position embedding treats part of each attention head as pairs, and one
 each pair. Write the device function `mask_odd_lanes(tile, heads)` for that step.
 
 `tile` starts with `heads` rows of 128 halves, 1 ≤ heads ≤ 255. In each row, negate lanes 1, 3, 5, … 95. Leave the even
-lanes alone, and lanes 96 to 127, and whatever follows the last row. Only bit masks are allowed.""",
+lanes alone, and lanes 96 to 127, and whatever follows the last row. Only bit masks are allowed.
+
+Write the two words as literals, or work them out above the function: a kernel's loop counts in 32 bits.""",
     cases=head_cases,
     reference=negate_odd_lanes,
     limits=Limits(forms=["bits"]),
@@ -194,8 +197,9 @@ MASK_THRESHOLD = Exercise(
 Write the device function `mask_threshold(dst, src, n)`. For the first `n` elements, `dst` gets the element of `src`
 where that is greater than 1, and −1 elsewhere. The rest of `dst` must not change.
 
-Both tensors are half or both are float32, and 1 ≤ n ≤ 4096. Each has room for `n` rounded up to whole repeats. Some
-elements are exactly 1, and some are −inf. Any form is allowed. Write scalars as floats: `1.0`, not `1`.""",
+Both tensors are half or both are float32, and 1 ≤ n ≤ 4096. Each has room for `n` rounded up to whole repeats of its
+type, and perhaps no more. Some elements are exactly 1, and some are −inf. Any form is allowed.
+Write scalars as floats: `1.0`, not `1`.""",
     cases=threshold_cases,
     reference=lambda x, z, n: first(n, np.where(x > 1, x, -1), z),
     pitfall="A comparison covers whole repeats only, whatever its count. A selection covers what it is told to.",

@@ -50,7 +50,7 @@ ANSWERS = {
             Wrong(STARTER, "uses a count of 1 left", friendly=whole_tile(256)),
             Wrong(Edit("asc.reset_mask()", ""), "uses a mask of 1 lanes"),
             Wrong(Edit("asc.set_mask_norm()", ""), "[ub-out-of-bounds]"),
-            Wrong(Edit("asc.set_mask_count()", ""), "n = 127"),
+            Wrong(Edit("asc.set_mask_count()", ""), "Counter mode is off"),
         ],
     ),
     "mask_many_repeats": Answers(
@@ -84,7 +84,9 @@ ANSWERS = {
         right=Edit(WHOLE_REPEATS, "lanes, asc.ceildiv(n, lanes), asc.UnaryRepeatParams()"),
         wrong=[
             Wrong(Edit(WHOLE_REPEATS, "n"), "[length-truncated]", friendly=whole_tile(256)),
-            Wrong(Edit("MODE, n)", f"MODE, {WHOLE_REPEATS})"), "is -1, and should be"),
+            Wrong(Edit("MODE, n)", f"MODE, {WHOLE_REPEATS})"), "[values] z[150]"),
+            Wrong(Edit(WHOLE_REPEATS, "asc.ceildiv(n, 128) * 128"), "n = 150, float32"),
+            Wrong(Edit(WHOLE_REPEATS, "(n // lanes + 1) * lanes"), "n = 384, half"),
             Wrong(Edit("CMPMODE.GT", "CMPMODE.GE"), "z[1] is 1,"),
         ],
     ),
