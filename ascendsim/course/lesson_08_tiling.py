@@ -9,6 +9,7 @@ import ascendsim as asc
 from ascendsim.grading import Case, Exercise, Limits, Out, Tolerance
 
 BLOCK_BYTES = 32
+TIE_BIAS = 3000  # halves are 2 apart there, so every odd sum is a tie
 
 
 @asc.jit
@@ -28,6 +29,8 @@ def double_in_tiles(x: Any, z: Any, tiles: Any, tile: asc.ConstExpr, last: Any) 
 def launch_planned(answer: Any, x: np.ndarray, z: np.ndarray, tile: int) -> None:
     tiles, last = answer(x.size, tile)
     double_in_tiles[1](x, z, tiles, tile, last)
+    if last == 0 and (tiles - 1) * tile == x.size:
+        raise ValueError(f"The plan ({tiles}, {last}) covers every element, but its last tile is empty.")
 
 
 def tail_cases(rng: np.random.Generator) -> Iterator[Case]:
@@ -51,7 +54,8 @@ def starts_of(rows: int, columns: int, cores: int) -> np.ndarray:
 
 def budget_cases(rng: np.random.Generator) -> Iterator[Case]:
     routes = [(asc.half, asc.half), (asc.float32, asc.float32), (asc.int8, asc.half), (asc.half, asc.int8)]
-    for ub_bytes in (196_608, 196_352, 188_416, *rng.integers(2000, 190_000, 3).tolist()):
+    routes += [(asc.int8, asc.int8), (asc.float32, asc.half), (asc.int8, asc.float32)]
+    for ub_bytes in (196_608, 196_352, 188_416, *rng.integers(2000, 190_000, 2).tolist()):
         for source, target in routes:
             for buffers in (1, 2):
                 yield Case(ub_bytes=ub_bytes, source=source, target=target, buffers=buffers)
@@ -102,6 +106,27 @@ def dequantise_cases(rng: np.random.Generator) -> Iterator[Case]:
     for n, cores in [(1, 1), (5, 4), (31, 8), (33, 2), (2048, 8), (2050, 8), (65_536, 2), (200_003, 3)]:
         yield case(n, cores, rng.uniform(0.01, 2), rng.uniform(-3, 3))
     yield case(300, 1, 900.3, -60_000.0, ", products beyond half")
+    yield case(320, 1, 1, TIE_BIAS, ", ties")
+
+
+def launch_dequantise(answer: Any, x: np.ndarray, z: np.ndarray, scale: float, bias: float, cores: int) -> None:
+    """Cores that write the same values to one place get only a note, which would not fail the check."""
+    with asc.recording() as runs:
+        answer(x, z, scale, bias, cores)
+    if shared := [note for run in runs for note in run.notes if note.code == "core-race"]:
+        raise ValueError(f"The share of core {shared[0].core} overlaps that of another core.")
+
+
+def ties_go_to_even(result: np.ndarray, x: np.ndarray, bias: float) -> str | None:
+    """Every rounding mode is within the tolerance, so one case is judged bit for bit."""
+    if bias != TIE_BIAS:
+        return None
+    exact = x.astype(float) + bias
+    wrong = np.flatnonzero(result != exact.astype(asc.half))
+    if not wrong.size:
+        return None
+    got, tie = float(result[wrong[0]]), exact[wrong[0]]
+    return f"z[{wrong[0]}] is {got:g}: {tie:g} was rounded {'up' if got > tie else 'down'}, and not as CAST_RINT does."
 
 
 TILING_TAIL = Exercise(
@@ -112,7 +137,7 @@ TILING_TAIL = Exercise(
     statement="""\
 `tiling_tail(n, tile)` is a plain Python function that returns the pair `(tiles, last)`, for any n ≥ 1. The check
 launches the lesson's first kernel with your plan: it does `tiles` tiles, of which the last has `last` elements and the
-others have `tile`. No tile may be longer than `tile`.
+others have `tile`. No tile may be empty, or longer than `tile`.
 
 Someone has already repaired this function once, and it passed a hundred random lengths. Finish the job.""",
     cases=tail_cases,
@@ -197,6 +222,7 @@ For example, 100 halves on 3 cores could be `[48, 32, 20]`. `dtype.sizeof()` giv
 TILING_DEQUANTISE = Exercise(
     "tiling_dequantise",
     kind="host",
+    driver=launch_dequantise,
     title="int8 in, float32 inside, half out",
     statement="""\
 Write a whole operator: a kernel, and the host function `tiling_dequantise(x, z, scale, bias, cores)` that plans and
@@ -206,14 +232,14 @@ launches it, once. It sets z = x × scale + bias.
 - `scale` and `bias` are Python floats. Compute in float32 and round to half once, with CAST_RINT: the product alone
   may be beyond the range of half. There is no cast from int8 to float32, so go by way of half, with CAST_NONE.
 - Use at most `cores` cores, 1 ≤ cores ≤ 8. From 2048 elements on, use them all.
-- Shares must not overlap. To hold you to that, all casts together may convert at most
-  3 × (x.size + 256 × cores) elements.
+- No two cores may write the same element.
 - The slowest core may take an estimated 2000 + x.size / (4 × cores) cycles (`run.cost.core_cycles`). That is ample
   for even shares and tiles of 2048 elements or more.
 
 You may use queues or `LocalTensorAuto`, and pass the plan as a `Struct` or as plain arguments.""",
     cases=dequantise_cases,
     reference=lambda x, scale, bias: x * scale + bias,
+    verify=ties_go_to_even,
     tolerance=Tolerance(
         "Narrowing to half rounds by half a spacing, and the two float32 steps by 2**-24 of their terms each. "
         "Twice that is allowed.",
@@ -223,7 +249,6 @@ You may use queues or `LocalTensorAuto`, and pass the plan as a `Struct` or as p
     ),
     limits=Limits(
         launches=1,
-        cast_elements=lambda x, cores: 3 * (x.size + 256 * cores),
         max_cores=lambda cores: cores,
         min_cores=lambda x, cores: cores if x.size >= 2048 else 1,
         core_cycles=lambda x, cores: 2000 + x.size / (4 * cores),
