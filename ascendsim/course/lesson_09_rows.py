@@ -65,7 +65,7 @@ def vector_cases(shapes: list[tuple[int, int]], axis: int) -> Callable[[np.rando
 
 
 def sum_cases(rng: np.random.Generator) -> Iterator[Case]:
-    for rows, cols in [(1, 1), (3, 5), (2, 64), (2, 65), (2, 96), (9, 63), (5, 129), (128, 9), (4, 2001)]:
+    for rows, cols in [(1, 1), (3, 5), (2, 64), (2, 65), (2, 96), (9, 63), (5, 129), (128, 9), (2, 2049)]:
         x = floats(rng, rows, cols) + floats(rng, rows, 1)
         yield Case(f"{rows} × {cols}", x=x, z=Out(rows, asc.float32), rows=rows, cols=cols)
 
@@ -80,6 +80,7 @@ def softmax_cases(rng: np.random.Generator) -> Iterator[Case]:
         yield case(rng.normal(0, 2, shape))
     yield case(rng.normal(500, 2, (2, 8)), ", scores near 500")
     yield case(rng.normal(-500, 2, (3, 8)), ", scores near -500")
+    yield case(rng.normal(-19_900, 2, (5, 8)), ", scores near -20,000")
     yield case(rng.normal([[0], [300], [-300], [10_000]], 2, (4, 8)), ", rows at different levels")
     peaks = rng.normal(0, 2, (3, 130))
     peaks[[0, 1, 2], [0, 64, 129]] = 400
@@ -120,7 +121,7 @@ EXERCISES = [
         statement=(
             "Complete `scale_each_row(dst, src, vec, tmp, rows, cols, pitch)`, which multiplies row `r` by `vec[r]`: "
             "NumPy's `src * vec[:, None]`. Here 1 ≤ `rows` ≤ 128 and 1 ≤ `cols` ≤ 256, so a row may be wider than a "
-            "repeat. `vec` is as large as a tile. Do not use `get_value` or `set_value`."
+            "repeat. `vec` holds `rows` values, with room to read past them. Do not use `get_value` or `set_value`."
         ),
         cases=vector_cases([(1, 1), (3, 5), (8, 8), (9, 12), (2, 64), (3, 65), (7, 96), (5, 256), (128, 9)], axis=0),
         reference=lambda x, v: x * v[:, None],

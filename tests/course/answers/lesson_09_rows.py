@@ -47,6 +47,15 @@ def softmax_row_by_row(dst, src, tmp, rows, cols, pitch):
         asc.div(result, result, tmp[64:], 8, pitch // 8, one_block)
 
 
+@asc.jit
+def fold_strips_then_sum(dst, src, tmp, rows, cols, pitch):
+    """Right until a row's stride no longer fits the 8 bits that add has for it."""
+    step = pitch // 8
+    for start in range(64, cols, 64):
+        asc.add(src, src[start:], src, min(64, cols - start), rows, asc.BinaryRepeatParams(1, 1, 1, step, step, step))
+    asc.whole_reduce_sum(dst, src, min(64, cols), rows, 1, 1, step)
+
+
 SPREAD_LARGEST = "asc.brcb(spread, largest,"
 ONE_MAXIMUM = """asc.reduce_max(total, largest, of_strip, rows)
     asc.brcb(spread, total, 1, asc.BrcbRepeatParams())
@@ -87,6 +96,7 @@ ANSWERS = {
             Wrong(Edit("cols - start if cols - start < 64", "pitch - start if pitch - start < 64"), "[padding-used]"),
             Wrong(Edit("asc.duplicate(dst, 0.0, rows)", "pass"), "[uninitialised]"),
             Wrong(Edit("asc.add(dst, dst, tmp, rows)", "asc.adds(dst, tmp, 0.0, rows)"), "At 2 × 65"),
+            Wrong(fold_strips_then_sum, "At 2 × 2049"),
         ],
     ),
     "stable_row_softmax": Answers(
@@ -98,6 +108,7 @@ ANSWERS = {
                 friendly=Case(x=tile(3, 70), z=Out((3, 70), asc.float32), rows=3, cols=70),
             ),
             Wrong(Edit('float("-inf")', "0.0"), "scores near -500"),
+            Wrong(Edit('float("-inf")', "-1e4"), "scores near -20,000"),
             Wrong(Edit(SPREAD_LARGEST, ONE_MAXIMUM + SPREAD_LARGEST), "rows at different levels"),
             Wrong(Edit("asc.max(largest, largest,", "asc.max(largest, of_strip,"), "one high score"),
             Wrong(Edit("sum(of_strip, dst[start:], width,", "sum(of_strip, dst[start:], 64,"), "At 1 × 1"),
