@@ -37,9 +37,9 @@ EXERCISES = [
         statement=(
             "`first_bad_stage(got, wanted)` takes two dicts from a stage's name to a float64 array, in the order of "
             "the computation. `got` holds the stages of a half LayerNorm on one of GPT-2's rows, sometimes with a "
-            "fault planted in it, and `wanted` the reference, which is finite. A stage is bad unless every element is "
-            "within 1% of that stage's largest `|wanted|` of its own reference. Repair the function so that it returns "
-            'the name of the first bad stage, or `"none"`.'
+            "fault planted in it, and `wanted` the reference, which is finite. A stage's limit is 1% of its largest "
+            "`|wanted|`. The stage is good if every element is within that limit of its reference, and bad otherwise. "
+            'Repair the function so that it returns the name of the first bad stage, or `"none"`.'
         ),
         cases=dump_cases,
         reference=first_bad,
@@ -58,9 +58,9 @@ EXERCISES = [
         statement=(
             "Complete `layernorm_prototype(dst, src, gamma, beta, rows, cols, pitch, eps)`, which normalises each row "
             "of a float32 tile. As in lesson 9, row `r` of `src` and of `dst` starts at element `r * pitch`, and "
-            "filler follows its `cols` values. Here 1 ≤ `rows` ≤ 32 and 1 ≤ `cols` ≤ 1024, and `gamma` and `beta` "
-            "hold `cols` floats. A row may be all zeros, or lie far from 0 and vary little. You may call `get_value` "
-            "up to 8 times for each row."
+            "filler follows its `cols` values. Here 1 ≤ `rows` ≤ 32, 1 ≤ `cols` ≤ 1024 and `rows * pitch` ≤ 8192. "
+            "`gamma` and `beta` hold `cols` floats. A row may be all zeros, or lie far from 0 and vary little. You may "
+            "call `get_value` up to 8 times for each row."
         ),
         cases=prototype_cases,
         reference=layernorm,
@@ -82,16 +82,17 @@ EXERCISES = [
         title="Stage 2: debug it in half",
         statement=(
             "`layernorm_debug(dst, src, gamma, beta, cols, eps)` normalises one row. All four tensors are half, and "
-            "1 ≤ `cols` ≤ 1024. Its author knew to accumulate in float32, and still left three bugs. Only one of them "
-            "gives a finding. Repair all three. You may add tensors and casts, and call `get_value` up to 8 times. "
-            "`try_debug`, below, runs your function on a row of your choice, so that you can use `asc.dump_tensor`."
+            "1 ≤ `cols` ≤ 1024. Its author knew to accumulate in float32, and still made three mistakes, one of them "
+            "twice. Only that one ever gives a finding. Repair them all. You may add tensors and casts, and call "
+            "`get_value` up to 8 times. `try_debug`, below, runs your function on a row of your choice, so that you "
+            "can use `asc.dump_tensor`."
         ),
         cases=debug_cases,
         reference=layernorm,
         tolerance=TOLERANCE,
         verify=rounds_to_nearest,
         limits=Limits(scalar_accesses=scalar_budget),
-        pitfall="A value that is widened after it was computed in half has already lost what it will lose.",
+        pitfall="Widening a result brings back nothing that half lost, and a mistake need not give a finding.",
         hints=[
             "Dump the mean, the centred row, the variance and the result for 16 columns, and then for 17. Which is "
             "the first to differ from NumPy, and by how much?",

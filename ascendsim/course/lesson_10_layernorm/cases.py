@@ -44,7 +44,7 @@ def case(
 
 def prototype_cases(rng: np.random.Generator) -> Iterator[Case]:
     types = asc.float32, asc.float32
-    for shape in [(1, 1), (3, 5), (8, 8), (2, 65), (9, 63), (32, 9)]:
+    for shape in [(1, 1), (3, 5), (8, 8), (2, 65), (9, 63), (32, 9), (2, 1024)]:
         yield case("", noise(rng, *shape), *types)
     yield case("far from 0", noise(rng, 8, 80, mean=5000, spread=1), *types)
     yield case("small beside eps", noise(rng, 3, 16, spread=0.01), *types, eps=1e-3)
@@ -58,6 +58,7 @@ def debug_cases(rng: np.random.Generator) -> Iterator[Case]:
     _, gamma, beta = noise(rng, 6, 4)  # half centres and squares these exactly, so only other faults show
     yield case("small whole numbers", (rng.integers(-5, 6, (6, 4)), gamma, beta), asc.half)
     yield case("all zeros", noise(rng, 1, 16, spread=0), asc.half, eps=1e-12)
+    yield case("small beside eps", noise(rng, 3, 256, spread=0.01), asc.half, eps=1e-3)
     yield case("far from 0", noise(rng, 4, 128, mean=3000, spread=8), asc.half)
     yield case("GPT-2's layer 3", real(3, slice(4)), asc.half)
     yield case("GPT-2's layer 12", real(12, rng.choice(19, 5, replace=False)), asc.half)
@@ -66,6 +67,7 @@ def debug_cases(rng: np.random.Generator) -> Iterator[Case]:
 def tune_cases(rng: np.random.Generator) -> Iterator[Case]:
     for rows, cols, cores in [(1, 16, 1), (5, 16, 1), (3, 32, 8), (8, 16, 4), (13, 48, 4), (4, 1024, 2)]:
         yield case("", noise(rng, rows, cols), asc.half, cores=cores)
+    yield case("small beside eps", noise(rng, 2, 32, spread=0.01), asc.half, eps=1e-3, cores=2)
     yield case("GPT-2's layer 11", real(11), asc.half, cores=8)
 
 

@@ -44,6 +44,11 @@ def spoil(stage: str, factor: float, lane: int | None = None) -> Store:
     return fault
 
 
+def reverse(stage: str) -> Store:
+    """Every value of the stage is still there, so its largest, its sum and its mean all look right."""
+    return lambda name, values: values[::-1] if name == stage else values
+
+
 def dump_cases(rng: np.random.Generator) -> Iterator[Case]:
     def token() -> int:
         return int(rng.integers(1, 19))
@@ -53,7 +58,10 @@ def dump_cases(rng: np.random.Generator) -> Iterator[Case]:
     yield dump_case("as it ran", 1, token())
     yield dump_case("as it ran", 12, token())
     for stage in rng.permutation(["mean", "centred", "squares", "total", "deviation", "y"]):
-        yield dump_case("with a small fault", 3, token(), spoil(stage, rng.choice([0.97, 1.03])))
+        yield dump_case("with a small fault", 3, token(), spoil(stage, rng.choice([0.985, 1.015])))
+    yield dump_case("with an error inside the limit", 3, token(), spoil("y", 1.007))
+    yield dump_case("with a wrong sign", 6, token(), spoil(rng.choice(["mean", "centred", "y"]), -1))
+    yield dump_case("with lanes out of order", 9, token(), reverse(rng.choice(["centred", "squares", "y"])))
     yield dump_case("with a lane lost", 6, token(), spoil("squares", 0))
     yield dump_case("with junk in a lane", 9, token(), spoil(rng.choice(["centred", "y"]), np.nan, 767))
 

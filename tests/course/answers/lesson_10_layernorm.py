@@ -100,6 +100,7 @@ ONE_PASS_VARIANCE = Edit(
     "asc.adds(stat, stat, eps, 1)",
     "asc.adds(stat, stat, 0.0 - mean * mean, 1); asc.maxs(stat, stat, 0.0, 1); asc.adds(stat, stat, eps, 1)",
 )
+ERROR = "abs(got[name] - wanted[name])"
 DIVIDE = "asc.duplicate(tmp, stat.get_value(0), cols)\n    asc.div(wide, wide, tmp, cols)"
 SQUARES_IN_HALF = Edit(
     "asc.mul(tmp, wide, wide, cols)",
@@ -119,7 +120,10 @@ ANSWERS = {
             Wrong(STARTER, "in saturation mode", friendly=dump_case("as it ran", 11, 0)),
             Wrong(Edit("not (error <= limit).all()", "(error > limit).any()"), "with junk in a lane"),
             Wrong(Edit("for name in wanted", "for name in reversed(wanted)"), "layer 11, token 0"),
-            Wrong(Edit("0.01 *", "0.1 *"), "with a small fault"),
+            Wrong(Edit("0.01 *", "0.02 *"), "with a small fault"),
+            Wrong(Edit("0.01 *", "0.005 *"), "inside the limit"),
+            Wrong(Edit(ERROR, "abs(abs(got[name]).max() - abs(wanted[name]).max())"), "with a wrong sign"),
+            Wrong(Edit(ERROR, "abs(np.sort(got[name]) - np.sort(wanted[name]))"), "out of order"),
         ],
     ),
     "layernorm_prototype": Answers(
@@ -128,6 +132,7 @@ ANSWERS = {
             Wrong(ONE_PASS_VARIANCE, "[values]", friendly=mild(2, 64, asc.float32, asc.float32)),
             Wrong(Edit("asc.adds(stat, stat, eps, 1)", "pass"), "[invalid]"),
             Wrong(Edit("stat, eps, 1", "stat, 1e-5, 1"), "small beside eps"),
+            Wrong(Edit("asc.float32, 1024", "asc.float32, 768"), "At 2 × 1024"),
             Wrong(Edit("row * pitch", "row * cols"), "[misaligned]"),
             Wrong(Edit("stat, x, work, cols", "stat, x, work, pitch"), "[padding-used]"),
         ],
@@ -138,6 +143,7 @@ ANSWERS = {
             Wrong(SQUARES_IN_HALF, "[values]", friendly=SMALL_INTEGERS),
             Wrong(Edit("1.0 / cols.cast", "1.0 / (asc.ceildiv(cols, 16) * 16).cast"), "At 1 × 1 "),
             Wrong(Edit("asc.sqrt(", "asc.rsqrt(", "asc.div(", "asc.mul("), "small whole numbers"),
+            Wrong(Edit("stat, eps, 1", "stat, 1e-5, 1"), "small beside eps"),
             Wrong(Edit("CAST_RINT", "CAST_TRUNC"), "[property]"),
         ],
     ),
@@ -146,6 +152,7 @@ ANSWERS = {
         wrong=[
             Wrong(STARTER, "[cast-elements]", friendly=mild(1, 16, asc.half)),
             Wrong(Edit(DEALT, "range(rows if asc.get_block_idx() == 0 else 0)"), "[min-cores]"),
+            Wrong(Edit("tmp, cols, eps)", "tmp, cols, 1e-5)"), "small beside eps"),
             Wrong(Edit("(), rows, asc", "(), rows - rows % asc.get_block_num(), asc"), "[unwritten]"),
             Wrong(
                 Edit(
