@@ -17,7 +17,6 @@ if TYPE_CHECKING:
 
 _SHOWN_FINDINGS = 8
 _SHOWN_VALUES = 6
-_COLOURS = {"error": "#d55e00", "warning": "#e69f00", "note": "#56b4e9"}
 
 
 class Run:
@@ -115,7 +114,7 @@ class Run:
 
     def _repr_html_(self) -> str:
         outputs = "".join(f"<div><code>{escape(preview)}</code></div>" for preview in self._previews)
-        findings = "".join(map(_as_html, self.findings[:_SHOWN_FINDINGS]))
+        findings = "".join(finding._repr_html_() for finding in self.findings[:_SHOWN_FINDINGS])
         return f"<div><div><b>{escape(self._headline())}</b></div>{outputs}{findings}{''.join(self._more())}</div>"
 
 
@@ -129,17 +128,3 @@ def _preview(name: str, array: Array) -> str:
         shown += ["..."] * (array.size > _SHOWN_VALUES + 1) + [show(array.flat[-1])]
     dtype = "half" if array.dtype == np.float16 else array.dtype.name
     return f"{name} = [{', '.join(shown)}]  ({' x '.join(map(str, array.shape)) or 1} {dtype})"
-
-
-def _as_html(finding: Finding) -> str:
-    times = f" ({finding.count} times)" if finding.count > 1 else ""
-    source = f"<div><code>{escape(finding.site.text)}</code></div>" if finding.site.text else ""
-    detail = "".join(
-        f"<code>{part}</code>" if i % 2 else part for i, part in enumerate(escape(finding.detail).split("`"))
-    )
-    return (
-        f'<div style="border-left: 4px solid {_COLOURS[finding.severity]}; margin: 8px 0; padding: '
-        '2px 10px; max-width: 60em">'
-        f"<div><b>{finding.severity}: {finding.code}</b>{times} in {escape(finding.where)}</div>"
-        f"{source}<div>{detail} <i>See lesson {finding.lesson}.</i></div></div>"
-    )

@@ -211,6 +211,14 @@ def test_buffers_are_named_as_the_kernel_names_them():
     assert names == ["scratch", "_left", "_right", f"the buffer of line {blamed_line(kernel)}"]
 
 
+def test_a_finding_points_to_the_lesson_that_teaches_its_case():
+    def kernel(x):
+        asc.data_copy(load(x, 16), gm(x), 3)
+        asc.compare_scalar(asc.LocalTensorAuto(asc.uint8, 32), load(x, 16), 0.0, asc.CMPMODE.LT, 16)
+
+    assert [finding.lesson for finding in launch(kernel, halves()).errors] == ["06_tails", "07_masks"]
+
+
 def test_the_report_keeps_source_text_as_text():
     def kernel(x):
         asc.number(0.5, asc.int32)  # <script>

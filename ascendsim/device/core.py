@@ -147,26 +147,26 @@ class Core:
         """See `Origins.mark`."""
         return self.launch.report.origins.mark(*arguments)
 
-    def report(
-        self, code: str, detail: str, *, severity: str | None = None, site: Site | None = None, lane: int | None = None
-    ) -> None:
-        """Report something that a device would run on through. An error raises, unless faults are recorded."""
-        self.launch.report.add(self._finding(code, severity or CODES[code].severity, detail, site, lane))
+    def report(self, code: str, detail: str, *, site: Site | None = None, **particulars: Any) -> None:
+        """Report something that a device would run on through. An error raises, unless faults are recorded.
+
+        The particulars are a `lane`, or a `severity` or `lesson` other than the code's usual one.
+        """
+        self.launch.report.add(self._finding(code, detail, site, **particulars))
 
     def stop(self, code: str, detail: str, *, site: Site | None = None) -> NoReturn:
         """Report something that would not compile, or would stop or hang a device."""
-        finding = self._finding(code, "error", detail, site, None)
+        finding = self._finding(code, detail, site, severity="error")
         self.launch.report.add(finding)
         raise KernelError(finding)
 
-    def _finding(self, code: str, severity: str, detail: str, site: Site | None, lane: int | None) -> Finding:
+    def _finding(self, code: str, detail: str, site: Site | None, severity: str = "", **particulars: Any) -> Finding:
         site, issued = site or self.here(), self.launch.trace.instructions
-        under_way = bool(issued) and (issued[-1].site, issued[-1].passes, issued[-1].core) == (
-            site,
-            self.passes,
-            self.index,
+        under_way = any((last.site, last.passes, last.core) == (site, self.passes, self.index) for last in issued[-1:])
+        step = len(issued) - under_way
+        return Finding(
+            code, severity or CODES[code].severity, detail, site, self.index, self.passes, step, **particulars
         )
-        return Finding(code, severity, detail, site, self.index, self.passes, len(issued) - under_way, lane)
 
     def finish(self) -> None:
         """Check that the kernel left nothing open."""

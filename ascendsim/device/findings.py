@@ -1,6 +1,8 @@
 """What the simulator has to say about a launch."""
 
+import re
 from dataclasses import dataclass
+from html import escape
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -41,6 +43,7 @@ CODES = {
     "scalar-half": Kind("note", "04_casts"),
 }
 SEVERITIES = ("error", "warning", "note")
+_COLOURS = {"error": "#d55e00", "warning": "#e69f00", "note": "#56b4e9"}
 
 
 @dataclass
@@ -56,14 +59,14 @@ class Finding:
     step: int  # index into the trace's instructions: the one at fault, or the next one issued
     lane: int | None = None
     count: int = 1
+    lesson: str = ""  # by default that of its code
+
+    def __post_init__(self) -> None:
+        self.lesson = self.lesson or CODES[self.code].lesson
 
     @property
     def line(self) -> int:
         return self.site.line
-
-    @property
-    def lesson(self) -> str:
-        return CODES[self.code].lesson
 
     @property
     def where(self) -> str:
@@ -80,11 +83,19 @@ class Finding:
         source = f": `{self.site.text}`" if self.site.text else ""
         return f"{self.where}{source}. {self.detail} See lesson {self.lesson}."
 
-    def __str__(self) -> str:
-        times = f" ({self.count} times)" if self.count > 1 else ""
-        return f"{self.severity} [{self.code}]{times} in {self.message}"
+    @property
+    def _times(self) -> str:
+        return f" ({self.count} times)" if self.count > 1 else ""
 
-    __repr__ = __str__
+    def __repr__(self) -> str:
+        return f"{self.severity} [{self.code}]{self._times} in {self.message}"
+
+    def _repr_html_(self) -> str:
+        style = f"border-left: 4px solid {_COLOURS[self.severity]}; margin: 8px 0; padding: 2px 10px; max-width: 60em"
+        heading = f"<div><b>{self.severity}: {self.code}</b>{self._times} in {escape(self.where)}</div>"
+        source = f"<div><code>{escape(self.site.text)}</code></div>" if self.site.text else ""
+        detail = re.sub("`([^`]*)`", r"<code>\1</code>", escape(self.detail))
+        return f'<div style="{style}">{heading}{source}<div>{detail} <i>See lesson {self.lesson}.</i></div></div>'
 
 
 class KernelError(Exception):

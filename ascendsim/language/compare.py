@@ -61,10 +61,10 @@ def _compare(
         if skipped:
             core.report(
                 "length-truncated",
-                f"{op} works in whole {REPEAT_BYTES}-byte repeats of {width} lanes, "
-                f"so a device skips the last {skipped} "
-                f"of these {given['count']} without a word. Size the buffers for {(repeats + 1) * width}, "
-                "and compare that many.",
+                f"{op} works in whole {REPEAT_BYTES}-byte repeats of {width} lanes, so a device skips the last "
+                f"{skipped} of these {given['count']} without a word. "
+                f"Size the buffers for {(repeats + 1) * width}, and compare that many.",
+                lesson="07_masks",
             )
     else:
         strides = read_strides(core, op, given["repeat_params"], len(tensors))

@@ -127,6 +127,7 @@ def data_copy_pad(
             "field-range",
             f"block_len is in bytes, and {length} is no whole number of {dst.dtype} elements. "
             f"Multiply the count by {size}.",
+            lesson="06_tails",
         )
         length -= length % size
     if not count or not length:
@@ -162,6 +163,7 @@ def _paddings(core: Core, params: DataCopyPadExtParams | DataCopyPadParams, dst:
             "field-range",
             f"A padding may be {BLOCK_BYTES} bytes at most: "
             f"{BLOCK_BYTES // dtype.itemsize} elements of {dtype}, not {max(left, right)}.",
+            lesson="06_tails",
         )
     if dtype.itemsize == 8 and params.is_pad and core.registers.pad_bits:
         core.report("field-range", "For 64-bit types padding_value must be 0.")
