@@ -107,6 +107,8 @@ def describe(value: Any) -> str:
     if isinstance(value, np.ndarray | np.generic):
         value = value.item()
     text = repr(value)
+    if isinstance(value, dict):
+        text = "{" + ", ".join(f"{key!r}: {describe(item)}" for key, item in value.items()) + "}"
     return text if len(text) <= 120 else text[:117] + "..."
 
 

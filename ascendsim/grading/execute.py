@@ -15,7 +15,7 @@ from ..device.findings import Finding, KernelError
 from . import drivers
 from .cases import Case
 from .exercise import Exercise
-from .outcome import Call, Found, Outcome, Stop, Task
+from .outcome import IN_THE_DRIVER, Call, Found, Outcome, Stop, Task
 from .stubs import NotAttempted, raise_if_blank
 from .usage import summarise
 from .watchdog import TimeLimit, run_limited
@@ -103,8 +103,7 @@ def _found(finding: Finding) -> Found:
         code=finding.code,
         severity=finding.severity,
         detail=finding.detail,
-        where=finding.where
-        + (" (in the driver)" if finding.site.code.co_filename.startswith(drivers.FILE_PREFIX) else ""),
+        where=finding.where + (IN_THE_DRIVER if finding.site.code.co_filename.startswith(drivers.FILE_PREFIX) else ""),
         source=finding.site.text,
     )
 

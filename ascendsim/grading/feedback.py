@@ -5,10 +5,10 @@ from html import escape
 
 import numpy as np
 
-from ..device.findings import CODES
 from ..numerics.rounding import Array
 from .cases import describe, unwritten
 from .judge import CaseResult, Verdict
+from .outcome import IN_THE_DRIVER
 from .panel import AMBER, BLUE, GREEN, GREY, PURPLE, RED, Panel
 from .values import Comparison, numeral
 
@@ -37,12 +37,13 @@ def feedback(verdict: Verdict) -> Panel:
         label = failure.case.label
         panel.say(f"{label} (`{arguments}`)" if label else f"`{arguments}`", "Smallest failing case")
     for problem in failure.problems[:SHOWN_PROBLEMS]:
-        lesson = f" See lesson {CODES[problem.code].lesson}." if problem.code in CODES and problem.where else ""
-        panel.say(problem.message + lesson, problem.code)
+        panel.say(problem.message, problem.code)
         if problem.source:
             panel.quote(problem.source, f"In {problem.where}")
         elif problem.where:
             panel.say(f"In {problem.where}.")
+        if problem.where.endswith(IN_THE_DRIVER):
+            panel.say("The driver is not at fault. Look at which lanes your own code reads and writes.")
     if wrong := next((comparison for comparison in failure.comparisons if comparison.wrong.size), None):
         _show_difference(panel, failure, wrong)
     if failure.outcome.printed:

@@ -27,6 +27,9 @@ class Task:
     count_cycles: bool
 
 
+IN_THE_DRIVER = " (in the driver)"
+
+
 class Found(TypedDict):
     """A Finding."""
 
