@@ -113,7 +113,8 @@ see where you stand, launch it on arrays of your own and look at `run.cost`.""",
         "The casts that protect the range are not where to save it.",
         hints=[
             "How many cores do any work? How many repeats does each vector instruction have?",
-            "Compute in float32, with one cast at each end. Then try the lesson's three sliders on this kernel.",
+            "Compute in float32, with one cast at each end. Then change what the lesson's sliders changed: the tile, "
+            "the buffers, and how many cores get work.",
             "Start the loop at `get_block_idx() * TILE` and step by `get_block_num() * TILE`. Use tiles of a few "
             "thousand elements, and two buffers.",
         ],

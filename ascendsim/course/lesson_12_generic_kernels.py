@@ -27,16 +27,19 @@ def energy_driver(answer: Any, x: Any, z: Any, rows: int, n: int, refused: Any) 
 
 
 def energy_cases(rng: np.random.Generator) -> Iterator[Case]:
-    for dtype, total_type, low, high, rows, n, refused in [
-        (asc.half, asc.float32, -60_000, 60_000, 1, 32, None),
-        (asc.bfloat16, asc.float32, -1e12, 1e12, 2, 32, None),
-        (asc.int8, asc.int32, -128, 128, 3, 64, None),
-        (asc.uint8, asc.int32, 0, 256, 4, 64, None),
-        (asc.half, asc.float32, -0.001, 0.001, 5, 96, asc.int16),
-        (asc.uint8, asc.int32, 200, 256, 64, 256, asc.float32),
+    for dtype, total_type, low, high, rows, n in [
+        (asc.half, asc.float32, -60_000, 60_000, 1, 32),
+        (asc.bfloat16, asc.float32, -1e12, 1e12, 2, 32),
+        (asc.int8, asc.int32, -128, 128, 3, 64),
+        (asc.uint8, asc.int32, 0, 256, 4, 64),
+        (asc.half, asc.float32, -0.001, 0.001, 5, 96),
+        (asc.uint8, asc.int32, 200, 256, 64, 256),
     ]:
         x = rng.uniform(low, high, (rows, n)).astype(dtype)
-        yield Case(dtype.name, x=x, z=Out(n, total_type), rows=rows, n=n, refused=refused)
+        yield Case(dtype.name, x=x, z=Out(n, total_type), rows=rows, n=n, refused=None)
+    for refused in (asc.int16, asc.uint16, asc.int32, asc.uint32, asc.int64, asc.float32, asc.float64):
+        x = rng.uniform(-1, 1, (2, 256)).astype(asc.half)
+        yield Case(f"half, and then {refused.name}", x=x, z=Out(256, asc.float32), rows=2, n=256, refused=refused)
 
 
 def energy_error(x: Any, rows: int) -> Any:
@@ -66,8 +69,9 @@ def residual_cases(rng: np.random.Generator) -> Iterator[Case]:
     lengths = (1, 7, 9, 15, 17, 33, 63, 65, 129, 255, 257, 512)
     for (dtype, transform), n in zip(itertools.product(types, transforms), lengths, strict=True):
         size = 128 if dtype == asc.int8 else 500
-        x, residual = rng.uniform(-size, size, (2, n))
-        x[0] = -0.8 * size
+        step = 2**-2 if transform == "square" else 2**-10  # few enough bits for float32 arithmetic to be exact
+        x, residual = np.trunc(rng.uniform(-size, size, (2, n)) / step) * step
+        x[0] = -0.75 * size
         scale = 0.125 if transform == "square" else float(rng.choice([-1.5, 0.625, 1.5]))
         arrays = {"x": x.astype(dtype), "residual": residual.astype(dtype), "z": Out(n, dtype)}
         yield Case(dtype.name, **arrays, scale=scale, n=n, transform=transform)
@@ -78,13 +82,6 @@ def fused(x: Any, residual: Any, scale: float, transform: str) -> Any:
     return np.clip(np.rint(exact), -128, 127) if x.dtype.kind == "i" else exact
 
 
-def fused_error(case: Case, x: Any, residual: Any, scale: float, transform: str) -> Any:
-    if x.dtype.kind == "i":
-        return 0
-    exact, precision = fused(x, residual, scale, transform), asc.DataType(case.args["x"].dtype.name).precision
-    return 2.0**-precision * abs(exact) + 2.0**-23 * (abs(exact - residual) + abs(residual))
-
-
 def manifest_cases(rng: np.random.Generator) -> Iterator[Case]:
     variants = [
         ("float16", "tail", 1), ("float16", "tail", 8), ("float16", "aligned", 2), ("float16", "aligned", 4),
@@ -93,6 +90,7 @@ def manifest_cases(rng: np.random.Generator) -> Iterator[Case]:
     for label, dtype, rows, n, right in [
         ("the best of several", "float16", 8, 48, 3),
         ("a tail", "float16", 8, 50, 1),
+        ("a name that is part of another", "float16", 2, 50, 0),
         ("rows that 4 does not divide", "float16", 6, 16, 2),
         ("an odd number of rows", "float16", 7, 64, 0),
         ("one-byte elements", "int8", 4, 48, 4),
@@ -160,9 +158,7 @@ A2 casts int8 only to and from half.""",
         cases=residual_cases,
         reference=fused,
         tolerance=Tolerance(
-            "Twice the error of float32 arithmetic and one rounding to the output's type. int8 is exact.",
-            relative=2,
-            scale=fused_error,
+            "On these inputs float32 arithmetic is exact, so only the last rounding may change a value."
         ),
         pitfall="Each type has its own route into float32 and back, and a step that is done in the input's type has "
         "only that type's range.",

@@ -18,6 +18,7 @@ def cosine_cases(rng: np.random.Generator) -> Iterator[Case]:
     for n, size in [(16, 10), (17, 1e-5), (100, 100), (256, 65_000)]:
         x, y = rng.uniform(-size, size, (2, n)).astype(asc.half)
         x[n // 2] = y[n // 2] = 0
+        x[-1], y[-1] = 2**-24, 0  # the shortest vector that has a direction
         yield Case(x=x, y=y, z=Out(n, asc.half, guard=16), n=n)
 
 
@@ -48,12 +49,13 @@ def midpoint_cases(rng: np.random.Generator) -> Iterator[Case]:
 
 
 def logsumexp_cases(rng: np.random.Generator) -> Iterator[Case]:
-    for n, centre in [(1, 0), (7, -20), (8, 200), (9, -200), (65, -50_000), (256, 0)]:
-        yield Case(x=rng.normal(centre, 2, n).astype(asc.float32), z=Out(1, asc.float32, guard=8), n=n)
+    for n, centre in [(1, 0), (7, -20), (8, 200), (9, -200), (65, -50_000), (97, -100_000), (256, 0)]:
+        x = rng.normal(centre, 2, n).clip(-100_000, None).astype(asc.float32)
+        yield Case(x=x, z=Out(1, asc.float32, guard=8), n=n)
 
 
 def shift_cases(rng: np.random.Generator) -> Iterator[Case]:
-    for n, cores in [(4, 1), (7, 2), (9, 8), (10, 48), (65, 16), (1000, 7), (1024, 1), (8000, 8)]:
+    for n, cores in [(4, 1), (7, 2), (9, 8), (10, 48), (65, 16), (1000, 7), (1024, 1), (3071, 3), (8000, 8)]:
         x = rng.integers(-1000, 1000, n).astype(asc.float32)
         yield Case(x=x, z=Out(n, asc.float32, guard=8), n=n, shift=float(rng.integers(1, 9)), cores=cores)
 

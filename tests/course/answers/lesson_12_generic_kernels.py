@@ -21,6 +21,8 @@ ANSWERS = {
             ),
             Wrong(Edit("sizeof() == 1", "sizeof() <= 2"), "refused an x of type int16"),
             Wrong(Edit("sizeof() == 2", "sizeof() >= 2"), "refused an x of type float32"),
+            Wrong(Edit("x.dtype.sizeof() == 1", "x.dtype != asc.int16"), "refused an x of type uint16"),
+            Wrong(Edit("x.dtype.sizeof() == 2", "x.dtype != asc.float32"), "refused an x of type float64"),
             Wrong(Edit('"bfloat16": asc.float32, ', ""), "KeyError"),
             Wrong(Edit("asc.cast(wide, via,", "asc.cast(wide, row,"), "(At int8"),
         ],
@@ -46,6 +48,7 @@ ANSWERS = {
             Wrong(
                 Edit("asc.cast(dst, via, NEAREST, n)", "asc.cast(dst, via, asc.RoundMode.CAST_ROUND, n)"), "(At int8"
             ),
+            Wrong(Edit("asc.cast(dst, a, NEAREST, n)", "asc.cast(dst, a, asc.RoundMode.CAST_ROUND, n)"), "float16"),
             Wrong(Edit("asc.muls(dst, src, 1.0, n)", "asc.data_copy(dst, src, n)"), "[length-truncated]"),
             Wrong(
                 Edit(
@@ -69,6 +72,7 @@ ANSWERS = {
             ),
             Wrong(Edit('rows % entry["unroll"] == 0', 'rows >= entry["unroll"]'), "rows that 4 does not divide"),
             Wrong(Edit('(entry["load"] == "aligned", entry["unroll"])', 'entry["unroll"]'), "the best of several"),
+            Wrong(Edit('entry["dtype"] == dtype', 'dtype in entry["dtype"]'), "a name that is part of another"),
             Wrong(Edit('    if not able:\n        return "unsupported"\n', ""), "[error]"),
         ],
     ),

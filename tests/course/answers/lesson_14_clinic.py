@@ -21,9 +21,10 @@ ANSWERS = {
             Wrong(STARTER, "[implicit-cast]"),
             Wrong(
                 Edit("1e-12", "1e-4"),
-                "[values]",
+                "z[15] is 0.00059",
                 friendly=Case(x=3 * HALVES, y=4 * HALVES, z=Out(128, asc.half), n=128),
             ),
+            Wrong(Edit("1e-12", "1e-7"), "z[15] is 0.59"),
             Wrong(Edit(GUARD, ""), "[invalid]"),
         ],
     ),
@@ -77,6 +78,7 @@ ANSWERS = {
         wrong=[
             Wrong(STARTER, "[padding-used]", friendly=Case(x=FLOATS[0], z=Out(1, asc.float32), n=64)),
             Wrong(Edit('float("-inf")', "-10000.0"), "n = 65"),
+            Wrong(Edit('float("-inf")', "-65504.0"), "n = 97"),
             Wrong(Edit("peak = result.get_value(0)", "peak = 0.0"), "[overflow]"),
         ],
     ),
@@ -94,6 +96,15 @@ ANSWERS = {
                 friendly=Case(x=FLOATS[0], z=Out(64, asc.float32), n=64, shift=1.0, cores=8),
             ),
             Wrong(Edit("asc.ceildiv(n, asc.get_block_num())", "n // asc.get_block_num()"), "[unwritten]"),
+            Wrong(
+                Edit(
+                    "asc.ceildiv(n, asc.get_block_num())",
+                    "n // asc.get_block_num()",
+                    CLAMPED,
+                    "n - start if asc.get_block_idx() == asc.get_block_num() - 1 else share",
+                ),
+                "[ub-out-of-bounds]",
+            ),
             Wrong(Edit("count > 0", "count != 0"), "[field-range]"),
         ],
     ),
