@@ -141,12 +141,14 @@ class Ordering:
                     f"This writes into a {CACHE_LINE_BYTES}-byte line of {name} that {_of(earlier)} writes too. "
                     "A core caches its set_value stores and later writes whole lines back, so on a device one can "
                     "undo the other. Write with data_copy_pad, or give each core lines of its own.",
+                    lesson="14_clinic",
                 )
         elif earlier.phase < later.phase:
             self._core.report(
                 "core-race",
                 f"These bytes of {name} come from {_of(earlier)}, which may still hold them in its cache: sync_all "
                 "does not flush it. Call data_cache_clean_and_invalid after that store, or write with data_copy_pad.",
+                lesson="14_clinic",
             )
         elif written is None:
             self._core_race(f"This reads bytes of {name} that {_of(earlier)} writes")
