@@ -26,7 +26,7 @@ def rounding_cases(rng: np.random.Generator) -> Iterator[Case]:
             "a tie above an odd value": (even + 1.5) * gap,
             "a subnormal": (int(rng.integers(1, steps // 2)) + rng.uniform(0.3, 0.45)) * least_gap,
             "half of the smallest subnormal": least_gap / 2,
-            "just above the largest value": (2 * steps - 1 + rng.uniform(0.1, 0.4)) * last_gap,
+            "a value just above the largest": (2 * steps - 1 + rng.uniform(0.1, 0.4)) * last_gap,
             "half a gap above the largest value": (2 * steps - 0.5) * last_gap,
         }
         for label, value in values.items():
@@ -108,17 +108,18 @@ def tensor_cases(rng: np.random.Generator) -> Iterator[Case]:
 
     weights, codes = rng.uniform(0.01, 1, 64) * rng.choice([-1, 1], 64), rng.integers(-127, 128, 64).astype(float)
     tensors = [
-        ("weights", with_one(0, weights), 1e-3),
-        ("rough weights", weights, 1e-2),
-        ("tiny gradients", weights * 1e-9, 1e-2),
-        ("one subnormal", with_one(1e-7, weights), 1e-2),
-        ("one large negative", with_one(-7e4, weights), 1e-2),
-        ("just above 65504", with_one(65510, weights), 1e-3),
-        ("large and fine", weights * 1e6, 1e-3),
-        ("quantised codes", with_one(-128, codes), 0.0),
-        ("codes up to 128", with_one(128, codes), 0.0),
-        ("early positions", np.arange(64.0) + rng.integers(300, 1900), 0.0),
-        ("late positions", np.arange(64.0) + rng.integers(2048, 60000), 0.0),
+        ("weights between -1 and 1, and a 0", with_one(0, weights), 1e-3),
+        ("weights that may be rough", weights, 1e-2),
+        ("gradients below 1e-9", weights * 1e-9, 1e-2),
+        ("weights, and one value of 1e-7", with_one(1e-7, weights), 1e-2),
+        ("weights, and one value of -70000", with_one(-7e4, weights), 1e-2),
+        ("weights, and one value of 65510", with_one(65510, weights), 1e-3),
+        ("values of up to a million", weights * 1e6, 1e-3),
+        ("whole numbers down to -128", with_one(-128, codes), 0.0),
+        ("whole numbers down to -129", with_one(-129, codes), 0.0),
+        ("whole numbers up to 128", with_one(128, codes), 0.0),
+        ("positions below 2048", np.arange(64.0) + rng.integers(300, 1900), 0.0),
+        ("positions above 2048", np.arange(64.0) + rng.integers(2048, 60000), 0.0),
     ]
     yield from (Case(label, values=values, allowed=allowed) for label, values, allowed in tensors)
 
@@ -213,9 +214,9 @@ The mode is `asc.RoundMode.CAST_NONE` to widen, and `asc.RoundMode.CAST_RINT` to
 
 def code_cases(rng: np.random.Generator) -> Iterator[Case]:
     pairs = {
-        "close together": rng.integers(-20, 21, (2, 32)),
-        "far apart": np.stack([rng.integers(64, 128, 64), rng.integers(-128, -64, 64)]),
-        "every code": np.stack([np.resize(np.arange(-128, 128), TILE), rng.choice([-128, -1, 0, 77, 127], TILE)]),
+        "small values": rng.integers(-20, 21, (2, 32)),
+        "values far apart": np.stack([rng.integers(64, 128, 64), rng.integers(-128, -64, 64)]),
+        "every int8 value": np.stack([np.resize(np.arange(-128, 128), TILE), rng.choice([-128, -1, 0, 77, 127], TILE)]),
     }
     for label, pair in pairs.items():
         a, b = pair.astype(np.int8)

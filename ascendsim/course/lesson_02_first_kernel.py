@@ -15,8 +15,9 @@ LAUNCHES = {
     "three tiles": (1, 3),
     "many cores and tiles": (8, 3),
     "every core of the chip": (48, 1),
+    "a share that is larger than UB": (1, 385),
 }
-SIZES = "n is a multiple of 256 times the number of cores, and each core must do its own equal share."
+SIZES = "Each core must do its own equal share, which is a whole number of tiles of 256 and may not fit in UB."
 # The cycles are over 15 times what the solutions need, and stop a kernel in which every core does all the work.
 SHARED = Limits(min_cores=lambda cores: cores, core_cycles=lambda n, cores: 8000 * (n // cores // TILE))
 
@@ -42,8 +43,9 @@ QUEUED_NEGATE = Exercise(
     statement=f"""\
 `queued_negate(x, z, n)` should set z = -x for n halves. {SIZES}
 
-The arithmetic and the offsets are right, but there are **three** mistakes in the use of the queues. Run the check, read
-what it says about the first, repair that, and run it again.""",
+The arithmetic and the offsets are right, but there are **three** mistakes in the use of the queues. Run the check,
+repair the first thing that it reports, and run both cells again.
+A mistake may lie earlier than the line where it shows.""",
     cases=negation_cases,
     reference=lambda x: -x,
     limits=SHARED,
@@ -82,7 +84,7 @@ copy-in and compute stages. Try it without looking back at the lesson.""",
 
 
 def bias_cases(rng: np.random.Generator) -> Iterator[Case]:
-    slopes = [0.125, 0.01, 0.0, 1.5, rng.uniform(0.05, 0.3)]
+    slopes = [0.125, 0.01, 0.0, 1.5, rng.uniform(0.05, 0.3), 0.25]
     for (label, cores, n), slope in zip(_launches(), slopes, strict=True):
         x, bias, z = _halves(rng, n), _halves(rng, TILE), Out(n, asc.half, guard=TILE)
         yield Case(label, x=x, bias=bias, z=z, n=n, slope=float(np.float16(slope)), cores=cores)
@@ -104,7 +106,9 @@ Write the kernel `biased_leaky_relu(x, bias, z, n, slope)`. x and z hold n halve
 
 {SIZES} `slope` is a float from 0 to 2.
 
-`asc.leaky_relu(dst, src, slope, count)` does the second step. Use queues or `LocalTensorAuto`, as you like.""",
+`asc.leaky_relu(dst, src, slope, count)` does the second step. Use queues or `LocalTensorAuto`, as you like. With
+`LocalTensorAuto`, make each row's input and output tensors inside the loop. A device needs that, though the check
+does not.""",
     cases=bias_cases,
     reference=leaky_relu,
     tolerance=Tolerance(

@@ -10,7 +10,7 @@ from ascendsim.grading import Case, Exercise, Out, Tolerance
 
 TILE = 4096
 LAST_SAFE_EXPONENT = {2: 11.0859375, 4: 88.72283172607422}  # by the size of an element
-GIVEN = "The check's driver does the copying. n is a multiple of 16, at most 4096."
+GIVEN = "The check's driver does the copying, and hands you n elements at a time: a multiple of 16, at most 4096."
 
 
 @asc.jit
@@ -37,8 +37,8 @@ def exponent_cases(rng: np.random.Generator) -> Iterator[Case]:
         edge = np.array(LAST_SAFE_EXPONENT[dtype.itemsize], dtype.dtype)
         neighbours = (int(edge.view(dtype.bits_dtype)) + np.arange(-16, 16)).astype(dtype.bits_dtype)
         yield _case(f"small values in {dtype}", rng.uniform(-4, 4, 16), dtype)
-        yield _case(f"around the edge of {dtype}", neighbours.view(dtype.dtype), dtype)
-        yield _case(f"far out in {dtype}", [dtype.min, dtype.max, *rng.uniform(-100, 100, 1022)], dtype)
+        yield _case(f"values around the edge of {dtype}", neighbours.view(dtype.dtype), dtype)
+        yield _case(f"values far out in {dtype}", [dtype.min, dtype.max, *rng.uniform(-100, 100, 1022)], dtype)
 
 
 CLAMPED_EXP = Exercise(
@@ -51,7 +51,8 @@ Here the specification does ask for a clamp. `clamped_exp(dst, src, tmp, n)` set
 `limit` is the **largest value of the tensors' type whose exp is finite**. The type is half or float32.
 
 The author took the logarithm of each type's largest value, and both limits overflow. Repair them. You can work them out
-with NumPy in a new cell. {GIVEN} You will not need `tmp`.""",
+with NumPy in a new cell (the + button in the toolbar makes one). You will not need `tmp`.
+{GIVEN}""",
     cases=exponent_cases,
     reference=lambda case, x: np.exp(np.minimum(x, LAST_SAFE_EXPONENT[case.inputs["x"].itemsize])),
     tolerance=Tolerance("exp rounds once, by half a gap. Two gaps are allowed.", ulps=2),
@@ -70,6 +71,7 @@ def vector_cases(rng: np.random.Generator) -> Iterator[Case]:
         "all zeros": np.zeros(32),
         "a tiny vector": rng.normal(0, 2e-6, 48),
         "a large vector": rng.uniform(-65504, 65504, 64),
+        "the smallest vector there is": rng.permutation([asc.half.smallest_subnormal] + [0] * 79),
         "a long vector": rng.normal(0, 10, TILE),
     }
     return (_case(label, values, scratch_type=asc.float32) for label, values in vectors.items())
@@ -91,7 +93,7 @@ serve as three. Cast up with `asc.RoundMode.CAST_NONE`, and down with `asc.Round
     cases=vector_cases,
     reference=lambda x: x / max(np.sqrt(np.sum(x * x)), 1e-12),
     tolerance=Tolerance("The result is rounded to half once, by half a gap. Two gaps are allowed.", ulps=2),
-    pitfall="An epsilon that is large enough to exist in half is large enough to change a small vector.",
+    pitfall="A larger epsilon shrinks small vectors, and does nothing for squares that do not fit.",
     hints=[
         "What is 1e-12 in half? And what is the square of 0.000002, or of 300?",
         "No epsilon can save this in half, for the squares leave its range at both ends. All of them fit in float32.",
@@ -117,7 +119,7 @@ def score_driver(scores: Any, drop: Any, z: Any, n: Any, compute: asc.ConstExpr)
 def score_cases(rng: np.random.Generator) -> Iterator[Case]:
     rows = {
         "small scores": (rng.uniform(-8, 8, 16), [0, *rng.permutation(15) % 2]),
-        "everything dropped": (rng.uniform(-500, 500, 32), np.ones(32)),
+        "a row that is all dropped": (rng.uniform(-500, 500, 32), np.ones(32)),
         "extreme scores": (rng.uniform(-65504, 65504, 1024), rng.integers(0, 2, 1024)),
     }
     for label, row in rows.items():
@@ -149,9 +151,9 @@ unchanged. Where `drop` is 1, dst is exactly -65504, whatever the score was. Sco
 def logit_cases(rng: np.random.Generator) -> Iterator[Case]:
     patterns = np.arange(2**16, dtype=np.uint16)
     finite = patterns[(patterns & 0x7C00) != 0x7C00].view(asc.half.dtype)
-    yield _case("between -8 and 8", rng.uniform(-8, 8, 32))
-    yield _case("out to 12", [-12, 12, 0, *rng.uniform(-12, 12, 45)])
-    yield _case("out to 200", [-200, 200, *rng.uniform(-200, 200, 62)])
+    yield _case("values between -8 and 8", rng.uniform(-8, 8, 32))
+    yield _case("values out to 12", [-12, 12, 0, *rng.uniform(-12, 12, 45)])
+    yield _case("values out to 200", [-200, 200, *rng.uniform(-200, 200, 62)])
     yield _case("every finite half", rng.permutation(finite))
 
 

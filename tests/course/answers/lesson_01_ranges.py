@@ -62,7 +62,7 @@ ANSWERS = {
             Wrong(Edit("round(x / gap)", "math.floor(x / gap + 0.5)"), "a tie above an even value"),
             Wrong(
                 Edit("abs(stored) >= 2.0 ** (top + 1)", "abs(x) > (2 - 2.0**-fraction_bits) * 2.0**top"),
-                "just above the largest value",
+                "just above the largest",
             ),
             Wrong(Edit("abs(stored)", "stored"), "half a gap above the largest value"),
         ],
@@ -86,11 +86,12 @@ ANSWERS = {
             "max(abs(stored[values != 0] / values[values != 0] - 1)) <= allowed",
         ),
         wrong=[
-            Wrong(choose_by_largest, "tiny gradients", friendly=Case(values=np.array([0.1, 7.5]), allowed=0.001)),
-            Wrong(Edit("(asc.half, asc.bfloat16)", "(asc.bfloat16, asc.half)"), "rough weights"),
-            Wrong(Edit("allowed * abs(values)", "allowed * abs(values).max()"), "one subnormal"),
-            Wrong(Edit("values <= 127", "values <= 128"), "codes up to 128"),
-            Wrong(Edit("values >= -128", "values >= -127"), "quantised codes"),
+            Wrong(choose_by_largest, "gradients", friendly=Case(values=np.array([0.1, 7.5]), allowed=0.001)),
+            Wrong(Edit("(asc.half, asc.bfloat16)", "(asc.bfloat16, asc.half)"), "may be rough"),
+            Wrong(Edit("allowed * abs(values)", "allowed * abs(values).max()"), "one value of 1e-7"),
+            Wrong(Edit("values <= 127", "values <= 128"), "up to 128"),
+            Wrong(Edit("values >= -128", "values >= -127"), "down to -128"),
+            Wrong(Edit(" & (values >= -128)", ""), "down to -129"),
         ],
     ),
     "safe_midpoint": Answers(
@@ -119,7 +120,7 @@ ANSWERS = {
                 friendly=pair(asc.int8, asc.float32, asc.half),
             ),
             Wrong(Edit("asc.sub(half_a, half_a, half_b", "asc.sub(a, a, b"), "[unsupported-dtype]"),
-            Wrong(Edit("asc.mul(dst, dst, dst, n)", "asc.abs(dst, dst, n)"), "close together"),
+            Wrong(Edit("asc.mul(dst, dst, dst, n)", "asc.abs(dst, dst, n)"), "small values"),
         ],
     ),
 }

@@ -24,6 +24,18 @@ def add_in_turns(x, y, z, n):
         asc.data_copy(z_gm[start:], a, 64)
 
 
+@asc.jit
+def negate_without_tiles(x, z, n):
+    share = n // asc.get_block_num()
+    x_gm, z_gm = asc.GlobalTensor(), asc.GlobalTensor()
+    x_gm.set_global_buffer(x + asc.get_block_idx() * share)
+    z_gm.set_global_buffer(z + asc.get_block_idx() * share)
+    everything = asc.LocalTensorAuto(asc.half, 4096)
+    asc.data_copy(everything, x_gm, share)
+    asc.muls(everything, everything, -1.0, share)
+    asc.data_copy(z_gm, everything, share)
+
+
 def leaky_relu_as(*lines):
     return Edit("asc.leaky_relu(result, result, slope, TILE)", "\n        ".join(lines))
 
@@ -38,6 +50,7 @@ ANSWERS = {
         ),
         wrong=[
             Wrong(STARTER, "[ub-out-of-bounds]"),
+            Wrong(negate_without_tiles, "larger than UB"),
             Wrong(Edit("z_queue.enque(c)", "pass"), "is empty"),
             Wrong(Edit("x_queue.free_tensor(a)", "pass"), "free_tensor"),
             Wrong(Edit("x_queue.enque(a)", "pass", "a = x_queue.deque(asc.half)", "pass"), "[pipe-race]"),

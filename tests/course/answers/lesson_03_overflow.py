@@ -68,6 +68,7 @@ ANSWERS = {
         wrong=[
             Wrong(STARTER, "[implicit-cast]"),
             Wrong(Edit("1e-12", "1e-4"), "a tiny vector", friendly=mild(asc.float32)),
+            Wrong(Edit("1e-12", "1e-7"), "the smallest vector"),
             Wrong(Edit("asc.maxs(norm, norm, 1e-12, 1)", "pass"), "[invalid]"),
             Wrong(Edit("asc.sqrt(norm, norm, 1)", "pass"), "an everyday vector"),
         ],
