@@ -152,7 +152,9 @@ class Alu:
 def describe_overflow(text: str, dtype: DataType, result: Any, *operands: Any) -> str:
     outcome = f"is clamped to {show(result)}" if np.isfinite(result) else f"gives {show(result)}"
     written = text.format(*map(show, operands))
-    return f"{written} {outcome} in {dtype}, whose largest value is {show(dtype.max)}. A device goes on without a word."
+    at_a_pole = operands[-1] == 0 and text in (DIV.text, LN.text, RECIPROCAL.text, RSQRT.text)
+    reason = "since the exact result is infinite" if at_a_pole else f"whose largest value is {show(dtype.max)}"
+    return f"{written} {outcome} in {dtype}, {reason}. A device goes on without a word."
 
 
 def describe_invalid(text: str, dtype: DataType, result: Any, *operands: Any) -> str:

@@ -67,6 +67,11 @@ def test_an_overflow_that_gets_out_is_a_warning_at_its_own_line(compute, overflo
     assert [(each.code, each.line, each.lane) for each in run.warnings] == [("overflow", blamed_line(squared), 0)]
 
 
+def test_a_pole_is_not_blamed_on_the_types_range():
+    (finding,) = on_tiles(lambda dst, x: asc.ln(dst, x, 1), np.float16([0]))[1].warnings
+    assert "ln(0) gives -inf in half, since the exact result is infinite" in finding.message
+
+
 def test_the_lane_named_is_one_that_got_out():
     def kernel(z, x):
         store(z, squared(load(x, 128))[16:], 16)
