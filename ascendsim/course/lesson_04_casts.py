@@ -59,6 +59,13 @@ def signs(rng: np.random.Generator, n: int) -> Any:
     return rng.choice([-1, 1], n)
 
 
+def is_nearest(z: Any, exact: Any, slack: Any) -> str | None:
+    """A tolerance of one step lets any rounding mode through. `slack` is the error that float32 may add before it."""
+    lowest, highest = (np.asarray(exact + side * slack).astype(z.dtype) for side in (-1, 1))
+    missed = np.count_nonzero((z < lowest) | (z > highest))
+    return f"Results that are not rounded to nearest: {missed} of {z.size}." if missed else None
+
+
 def narrowing_cases(rng: np.random.Generator) -> Iterator[Case]:
     for label, values in [
         ("ordinary values", rng.normal(0, 10, 64)),
@@ -165,10 +172,11 @@ to the exact sum, with ties to even. Use at most three casts.""",
         driver=map_tile_with_scale,
         title="Write a dequantiser",
         statement=f"""Write `dequantise_int8(dst, src, scale, n)`, which sets `dst` (half) to `src` (int8) times
-`scale`, a float32 scalar between 1e-7 and 500. `n` is a multiple of 32, up to 4,096. Each result must be within one
-step of half of the exact product. {WORK}""",
+`scale`, a float32 scalar between 1e-7 and 500. `n` is a multiple of 32, up to 4,096. Each result must be the half
+nearest to the exact product, give or take the rounding of float32. {WORK}""",
         cases=dequantising_cases,
         reference=lambda x, scale: x * scale,
+        verify=lambda result, x, scale: is_nearest(result, x * scale, 2**-22 * abs(x * scale)),
         tolerance=Tolerance(
             "Narrowing once costs half a step of half, and the float32 product a trace more; twice that is allowed.",
             ulps=1,

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 import ascendsim as asc
+from ascendsim.course.lesson_04_casts import is_nearest
 from ascendsim.grading import Case, Exercise, Limits, Out, Tolerance
 
 LONGEST = 8192
@@ -38,10 +39,11 @@ def reduce_two_tiles(x: Any, y: Any, z: Any, n: Any, compute: asc.ConstExpr) -> 
 
 
 @asc.jit
-def add_rows_in_pairs(x: Any, z: Any, rows: Any, step: asc.ConstExpr) -> None:
-    x_gm, z_gm = asc.GlobalTensor(), asc.GlobalTensor()
+def add_rows_in_pairs(x: Any, z: Any, last_low: Any, rows: Any, step: asc.ConstExpr) -> None:
+    x_gm, z_gm, low_gm = asc.GlobalTensor(), asc.GlobalTensor(), asc.GlobalTensor()
     x_gm.set_global_buffer(x)
     z_gm.set_global_buffer(z)
+    low_gm.set_global_buffer(last_low)
     high, low = asc.LocalTensorAuto(asc.half, LANES), asc.LocalTensorAuto(asc.half, LANES)
     tmp = asc.LocalTensorAuto(asc.half, 4 * LANES)
     asc.duplicate(high, 0.0, LANES)
@@ -55,6 +57,7 @@ def add_rows_in_pairs(x: Any, z: Any, rows: Any, step: asc.ConstExpr) -> None:
     asc.cast(wide[LANES:], low, asc.RoundMode.CAST_NONE, LANES)
     asc.add(wide, wide, wide[LANES:], LANES)
     asc.data_copy(z_gm, wide, LANES)
+    asc.data_copy(low_gm, wide[LANES:], LANES)
 
 
 def tile_case(label: str, values: Any, source: Any = asc.half, result: Any = asc.float32) -> Case:
@@ -66,6 +69,7 @@ def sum_cases(rng: np.random.Generator) -> Iterator[Case]:
     yield tile_case("large values that cancel", np.repeat([1, -1], 256) * rng.uniform(40_000, 65_504, 512))
     yield tile_case("small values after large ones", np.r_[rng.uniform(2048, 4096, 128), rng.uniform(0, 1, 3968)])
     yield tile_case("a total beyond half", rng.uniform(-3000, -1000, LONGEST))
+    yield tile_case("subnormal values", rng.uniform(1e-6, 1e-5, LONGEST))
 
 
 def square_cases(rng: np.random.Generator) -> Iterator[Case]:
@@ -77,13 +81,21 @@ def square_cases(rng: np.random.Generator) -> Iterator[Case]:
 
 def mean_cases(rng: np.random.Generator) -> Iterator[Case]:
     for label, values in [
+        ("a mean just above a bfloat16", rng.integers(128, 255) + (np.arange(16) < 4)),
+        ("a mean just below a bfloat16", rng.integers(128, 255) + (np.arange(16) < 12)),
         ("one block", rng.normal(-5, 1, 16)),
-        ("tiny values", rng.uniform(1e-20, 2e-20, 48)),
+        ("tiny values", rng.uniform(1e-20, 2e-20, 16)),
+        ("large values that cancel", np.r_[np.full(16, 1024), rng.uniform(1, 2, 16), np.full(16, -1024)]),
         ("huge values", rng.uniform(1e38, 3e38, 144)),
         ("mixed signs", rng.normal(0, 100, 1008)),
         ("a long row", rng.uniform(1, 1.4, LONGEST)),
     ]:
         yield tile_case(label, values, asc.bfloat16, asc.bfloat16)
+
+
+def rows_case(label: str, values: Any) -> Case:
+    outputs = {"z": Out(LANES, asc.float32), "last_low": Out(LANES, asc.float32)}
+    return Case(label, x=values.astype(asc.half), **outputs, rows=len(values))
 
 
 def compensated_cases(rng: np.random.Generator) -> Iterator[Case]:
@@ -96,12 +108,21 @@ def compensated_cases(rng: np.random.Generator) -> Iterator[Case]:
         ("mixed signs", rng.normal(0, 100, (12, LANES))),
         ("many small addends", after_a_large_row(80, -1)),
     ]:
-        yield Case(label, x=values.astype(asc.half), z=Out(LANES, asc.float32), rows=len(values))
+        yield rows_case(label, values)
 
 
 def compensated_scale(x: Any) -> Any:
     """The first row is added to 0, which is exact. Each later add rounds an addend, and a `low` of up to 2**-11."""
     return abs(x[1:]).sum(axis=0) + len(x) * 2**-11 * abs(x).sum(axis=0)
+
+
+def low_stays_small(result: dict[str, Any], x: Any) -> str | None:
+    """Two steps of the largest total so far, since Kahan's recovery is rough when the addend is the larger."""
+    step = np.spacing(abs(x.astype(np.float64).cumsum(axis=0)).max(axis=0).astype(asc.half))
+    low = result["last_low"]
+    for lane in np.flatnonzero(abs(low) > 2 * step)[:1]:
+        return f"`low` ends at {low[lane]:g} in lane {lane}, though `high` can take steps of {step[lane]:g}."
+    return None
 
 
 def dot_case(label: str, x: Any, y: Any) -> Case:
@@ -117,7 +138,10 @@ def dot_cases(rng: np.random.Generator) -> Iterator[Case]:
 
 
 FLOAT32_SUM = "float32 rounds by up to 2**-24 in each add; 256 such roundings of the sum of magnitudes are allowed."
-GIVEN = "The other lanes of `dst` are ignored. Make any work tensors with `asc.LocalTensorAuto`."
+GIVEN = """
+
+The other lanes of `dst` are ignored. Add with vector instructions, not in a loop of `get_value`, and make any work
+tensors with `asc.LocalTensorAuto`."""
 
 EXERCISES = [
     Exercise(
@@ -127,7 +151,7 @@ EXERCISES = [
         title="Repair a sum that was promoted too late",
         statement=f"""`promoted_sum(dst, src, n)` should put the sum of the first `n` halves of `src` into lane 0 of
 `dst`, a float32 tensor of 16 lanes. `n` is a multiple of 128, up to 8,192, and the values are any finite halves. It
-passed its author's test on ones. Repair it. {GIVEN}""",
+passed its author's test on ones. Repair it.{GIVEN}""",
         cases=sum_cases,
         reference=lambda x: x.sum(),
         tolerance=Tolerance(FLOAT32_SUM, relative=2**-16, scale=lambda x: abs(x).sum()),
@@ -145,7 +169,7 @@ passed its author's test on ones. Repair it. {GIVEN}""",
         title="Repair a sum of squares",
         statement=f"""`promoted_squares(dst, src, n)` should put the sum of the squares of the first `n` halves of
 `src` into lane 0 of `dst`, a float32 tensor of 16 lanes. `n` is a multiple of 16, up to 8,192, and the values are any
-finite halves. Its accumulator is float32 already, and it is still wrong. Repair it. {GIVEN}""",
+finite halves. Its accumulator is float32 already, and it is still wrong. Repair it.{GIVEN}""",
         cases=square_cases,
         reference=lambda x: (x * x).sum(),
         tolerance=Tolerance(FLOAT32_SUM, relative=2**-16),
@@ -163,9 +187,10 @@ finite halves. Its accumulator is float32 already, and it is still wrong. Repair
         title="Complete a mean in bfloat16",
         statement=f"""Complete `bfloat16_mean(dst, src, n)`, which puts the mean of the first `n` values of `src` into
 lane 0 of `dst`. Both tensors are bfloat16, and `dst` has 16 lanes. `n` is a multiple of 16, up to 8,192. Magnitudes
-run from 1e-20 to 3e38, near the end of bfloat16's range. Round the result to nearest. {GIVEN}""",
+run from 1e-20 to 3e38, near the end of bfloat16's range. Round the result to nearest.{GIVEN}""",
         cases=mean_cases,
         reference=lambda x: x.mean(),
+        verify=lambda result, x: is_nearest(result, x.mean(), 2**-16 * abs(x).mean()),
         tolerance=Tolerance(
             "Narrowing once costs half a step of bfloat16; one step is allowed, and a little for the float32 adds.",
             ulps=1,
@@ -175,7 +200,7 @@ run from 1e-20 to 3e38, near the end of bfloat16's range. Round the result to ne
         pitfall="A bfloat16 total stalls early. And float32 gives bfloat16 more precision, but hardly any more range.",
         hints=[
             "The mean of values near 3e38 fits in float32. Does their sum?",
-            "Widen, and multiply by `share` before you add. `1.0 / n` would be an integer division (lesson 4).",
+            "Widen, and multiply by `share` before you add.",
             "`cast` with CAST_NONE, `muls` by `share`, `reduce_sum` into `mean`, and `cast` one lane with CAST_RINT.",
         ],
     ),
@@ -193,7 +218,8 @@ Use vector instructions on halves only: no other type, and no `get_value`. You m
 of work space: `tmp`, `tmp[64:]` and so on. `asc.sub(dst, a, b, count)` gives a - b, and
 `asc.adds(dst, src, 0.0, count)` copies a tensor.""",
         cases=compensated_cases,
-        reference=lambda x: x.sum(axis=0),
+        reference=lambda x: {"z": x.sum(axis=0)},
+        verify=low_stays_small,
         tolerance=Tolerance(
             "Each addend is rounded to half once or twice, by 2**-11 of itself; four times that is allowed.",
             relative=2**-9,

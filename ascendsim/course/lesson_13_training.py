@@ -7,12 +7,14 @@ from typing import Any
 import numpy as np
 
 import ascendsim as asc
-from ascendsim.course.lesson_04_casts import map_tile_with_scale, signs, tile_case
+from ascendsim.course.lesson_04_casts import is_nearest, map_tile_with_scale, signs, tile_case
 from ascendsim.grading import Case, Exercise, Out, Tolerance
 
 LONGEST = 1024
 MOST_DEVICES = 16
 LARGEST_SCALE = 2.0**24
+# From 64 up only these ranks are tried. They are where `seed * 1000 + rank` and its like meet the next seed.
+ROUND_RANKS = (64, 100, 128, 256, 1000, 1024)
 
 
 @asc.jit
@@ -55,7 +57,8 @@ def combine_rows(x: Any, z: Any, devices: Any, n: Any, compute: asc.ConstExpr) -
 
 def draw_from_streams(answer: Callable[..., Any], seed: int, devices: int) -> Any:
     """Draws by run, rank and stream. The second run repeats the first, and the third takes the next seed."""
-    runs = [[answer(each, rank) for rank in range(devices)] for each in (seed, seed, seed + 1)]
+    ranks = [*range(min(devices, 64)), *(rank for rank in ROUND_RANKS if rank < devices)]
+    runs = [[answer(each, rank) for rank in ranks] for each in (seed, seed, seed + 1)]
     return np.array([[[weights.random(32), batches.random(32)] for weights, batches in run] for run in runs])
 
 
@@ -74,6 +77,7 @@ def update_case(label: str, start: Any, gradients: Any, rate: float, dtype: Any 
 
 def update_cases(rng: np.random.Generator) -> Iterator[Case]:
     yield update_case("one large step", rng.normal(0, 1, 32), rng.normal(0, 1, (1, 32)), 0.5)
+    yield update_case("exact ties", rng.integers(1025, 2048, 32) / 1024, np.ones((1, 32)), 2**-11)
     yield update_case("many small steps", rng.uniform(1, 2, 48), rng.uniform(0.1, 0.3, (24, 48)), 1e-3)
     yield update_case("a rate below half", rng.normal(0, 0.01, 400), rng.normal(0, 9000, (4, 400)), 1e-8)
     yield update_case("bfloat16", rng.normal(0, 1, LONGEST), rng.normal(0, 1, (3, LONGEST)), 1e-3, asc.bfloat16)
@@ -82,7 +86,7 @@ def update_cases(rng: np.random.Generator) -> Iterator[Case]:
 def copy_is_nearest(result: dict[str, Any]) -> str | None:
     master, weights = result["master"], result["weights"]
     stale = np.count_nonzero(master.astype(weights.dtype) != weights)
-    return f"{stale} of the weights are not the new master rounded to nearest." if stale else None
+    return f"{stale} of the weights are not the new master rounded to nearest even." if stale else None
 
 
 def average_case(label: str, gradients: Any) -> Case:
@@ -92,7 +96,7 @@ def average_case(label: str, gradients: Any) -> Case:
 
 def average_cases(rng: np.random.Generator) -> Iterator[Case]:
     yield average_case("one device", rng.normal(0, 100, (1, 16)))
-    yield average_case("near the largest half", rng.uniform(40_000, 65_504, (3, 48)))
+    yield average_case("near the largest half", rng.uniform(40_000, 65_504, (3, 176)))
     yield average_case("near the smallest half", rng.integers(5, 8, (MOST_DEVICES, 32)) * 2.0**-24)
     yield average_case("mixed signs", rng.normal(0, 1000, (7, LONGEST)))
 
@@ -114,6 +118,12 @@ def scale_cases(rng: np.random.Generator) -> Iterator[Case]:
 def largest_safe_scale(gradients: Any) -> float:
     peak = abs(gradients).max()
     return min(LARGEST_SCALE, math.ldexp(0.5, math.frexp(16_376 / peak)[1])) if peak else LARGEST_SCALE
+
+
+def stream_cases(rng: np.random.Generator) -> Iterator[Case]:
+    for devices in (2, 8, 2048):
+        yield Case(seed=int(rng.integers(2**31)), devices=devices)
+    yield Case(seed=0, devices=16)
 
 
 def streams_are_independent(result: Any, devices: int) -> str | None:
@@ -161,9 +171,9 @@ EXERCISES = [
         title="Complete a master-weight update",
         statement="""Complete `master_step(master, weights, gradients, rate, n)`, one step of gradient descent on
 tensors in UB. Subtract `rate * gradients` from `master` (float32) in place, and set `weights` to the new master,
-rounded to nearest. `weights` and `gradients` are both half, or both bfloat16. `rate` is a float32 scalar with the loss
-scale divided out already, so it can be as small as 1e-8. `n` is a multiple of 16, up to 1,024. The driver calls you
-for up to 24 steps.""",
+rounded to nearest with ties to even. `weights` and `gradients` are both half, or both bfloat16. `rate` is a float32
+scalar with the loss scale divided out already, so it can be as small as 1e-8. `n` is a multiple of 16, up to 1,024.
+The driver calls you for up to 24 steps.""",
         cases=update_cases,
         reference=lambda start, x, rate: {"master": start - rate * x.sum(axis=0)},
         verify=copy_is_nearest,
@@ -186,10 +196,11 @@ for up to 24 steps.""",
         title="Write the average over devices",
         statement="""Write `average_gradients(dst, src, devices, n)`. `src` holds the scaled half gradients of 1 to 16
 devices, `n` from each, so those of rank r start at `src[r * n:]`. Set the `n` halves of `dst` to their mean over the
-devices, within one step of half. `devices` and `n` are int32, and `n` is a multiple of 16, up to 1,024. A good loss
+devices, rounded to nearest. `devices` and `n` are int32, and `n` is a multiple of 16, up to 1,024. A good loss
 scale makes the gradients fill half's whole range, and these do. Make any work tensors with `asc.LocalTensorAuto`.""",
         cases=average_cases,
         reference=lambda x: x.mean(axis=0),
+        verify=lambda result, x: is_nearest(result, x.mean(axis=0), 2**-19 * abs(x).mean(axis=0)),
         tolerance=Tolerance(
             "Narrowing once costs half a step of half; one step is allowed, and a little for the float32 adds.",
             ulps=1,
@@ -227,14 +238,15 @@ the gradients may all be 0.""",
         driver=draw_from_streams,
         title="Give each rank its streams",
         statement="""Write the plain Python function `rank_streams(seed, rank)`, which returns two new NumPy
-generators: one for the initial weights, and one for the batches. `seed` and `rank` are whole numbers from 0 up.
+generators: one for the initial weights, and one for the batches. `seed` and `rank` are whole numbers from 0 up,
+and a run has up to 2,048 ranks.
 
 - The same seed and rank always give the same numbers.
 - All ranks of a run get the same numbers for the weights.
 - Apart from that, no two streams share numbers, whether they differ in rank, in purpose or in seed.""",
-        cases=lambda rng: [Case(seed=int(rng.integers(2**31)), devices=devices) for devices in (2, 8, 64)],
+        cases=stream_cases,
         verify=streams_are_independent,
-        pitfall="Generators that are seeded alike give the same numbers, and sums of seed and rank can be alike.",
+        pitfall="Equal seeds give equal numbers, and arithmetic on seed and rank can reach the same seed twice.",
         hints=[
             "Which of seed, purpose and rank should each of the two streams depend on?",
             "`default_rng` takes a list of numbers. Beware that it treats `[seed]` and `[seed, 0]` as the same seed.",

@@ -85,6 +85,7 @@ ANSWERS = {
                 "a tiny scale",
                 friendly=tile_case("a quarter", np.arange(32), asc.int8, asc.half, scale=0.25),
             ),
+            Wrong(Edit("CAST_RINT", "CAST_TRUNC"), "[property]"),
             Wrong(dequantise_a_view, "one block"),
             Wrong(Edit("asc.cast(wide, dst,", "asc.cast(wide, src,"), "[unsupported-dtype]"),
         ],

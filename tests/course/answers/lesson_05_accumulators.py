@@ -1,8 +1,7 @@
 import numpy as np
 
 import ascendsim as asc
-from ascendsim.course.lesson_05_accumulators import dot_case, tile_case
-from ascendsim.grading import Case, Out
+from ascendsim.course.lesson_05_accumulators import dot_case, rows_case, tile_case
 from tests.course.harness import STARTER, Answers, Edit, Wrong
 
 UP, NEAREST = asc.RoundMode.CAST_NONE, asc.RoundMode.CAST_RINT
@@ -26,6 +25,13 @@ def sum_scaled_to_fit_half(dst, src, n):
     asc.cast(wide, total, UP, 128)
     asc.muls(wide, wide, 64.0, 128)
     asc.reduce_sum(dst, wide, wide[128:], 128)
+
+
+@asc.jit
+def sum_scaled_before_widening(dst, src, n):
+    asc.muls(src, src, 1 / 8192, n)
+    sum_in_one_go(dst, src, n)
+    asc.muls(dst, dst, 8192.0, 1)
 
 
 @asc.jit
@@ -70,6 +76,15 @@ def two_sum(high, low, row, tmp):
 @asc.jit
 def plain_add(high, low, row, tmp):
     asc.add(high, high, row, 64)
+
+
+@asc.jit
+def low_never_handed_back(high, low, row, tmp):
+    asc.add(tmp, high, row, 64)
+    asc.sub(high, tmp, high, 64)
+    asc.sub(row, row, high, 64)
+    asc.add(low, low, row, 64)
+    asc.adds(high, tmp, 0.0, 64)
 
 
 @asc.jit
@@ -123,6 +138,7 @@ ANSWERS = {
         wrong=[
             Wrong(STARTER, "[overflow]", friendly=tile_case("ones", np.ones(4096))),
             Wrong(sum_scaled_to_fit_half, "[values]"),
+            Wrong(sum_scaled_before_widening, "subnormal values"),
             Wrong(Edit("    asc.duplicate(total, 0.0, 128)\n", ""), "[uninitialised]"),
             Wrong(Edit("add(total, total, wide,", "add(total, total, src[start:],"), "one type"),
         ],
@@ -161,6 +177,8 @@ ANSWERS = {
                 "[overflow]",
             ),
             Wrong(Edit("CAST_RINT", "CAST_NONE"), "[unsupported-dtype]"),
+            Wrong(Edit("CAST_RINT", "CAST_TRUNC"), "just below"),
+            Wrong(Edit("CAST_RINT", "CAST_CEIL"), "just above"),
             Wrong(Edit("n.cast(asc.float32)", "n"), "[implicit-cast]"),
         ],
     ),
@@ -170,8 +188,9 @@ ANSWERS = {
             Wrong(
                 plain_add,
                 "one small addend",
-                friendly=Case(x=np.ones((50, 64), asc.half), z=Out(64, asc.float32), rows=50),
+                friendly=rows_case("ones", np.ones((50, 64))),
             ),
+            Wrong(low_never_handed_back, "`low` ends at"),
             Wrong(split_a_float32, "[dtype]"),
             Wrong(Edit("asc.add(row, row, low, 64)", "pass"), "many small addends"),
             Wrong(Edit("asc.adds(high, tmp, 0.0, 64)", "high = tmp"), "one row"),
