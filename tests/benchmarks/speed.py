@@ -15,13 +15,14 @@ import pstats
 import subprocess
 import sys
 import time
+from functools import partial
 
 import numpy as np
 import psutil
 
 from tests.benchmarks import kernels
 
-CORES = 8
+CORES, ROUNDS = 8, 9
 TRITON_TARGET, SCALING_TARGET, MEMORY_TARGET = 10, 12, 3
 
 
@@ -70,11 +71,14 @@ def triton_adder():
     return lambda x, y, z, tile: kernel[(z.size // tile,)](*map(torch.from_numpy, (x, y, z)), z.size, tile)
 
 
-def microseconds_per_tile(adder, n, tile):
-    x, y, z = halves(n)
-    seconds = cpu_seconds(lambda: adder(x, y, z, tile))
-    assert np.array_equal(z, x + y)
-    return 1e6 * seconds / (n // tile)
+def microseconds_per_tile(tile, *contenders):
+    """The best time of each (adder, elements). They take turns, so that a slow spell of the machine hits all alike."""
+    arrays, best = [halves(n) for _, n in contenders], [np.inf] * len(contenders)
+    for _ in range(ROUNDS):
+        for i, ((adder, n), (x, y, z)) in enumerate(zip(contenders, arrays, strict=True)):
+            best[i] = min(best[i], 1e6 * cpu_seconds(partial(adder, x, y, z, tile), repeats=1) / (n // tile))
+            assert np.array_equal(z, x + y)
+    return best
 
 
 def verdict(met):
@@ -84,10 +88,10 @@ def verdict(met):
 def compare_adds():
     triton_add, met = triton_adder(), True
     for power, tile in ((18, 256), (20, 4096)):
-        ours, bare = (microseconds_per_tile(adder, 2**power, tile) for adder in (simulator_add, numpy_add))
+        adders = filter(None, (simulator_add, numpy_add, triton_add))
+        ours, bare, *others = microseconds_per_tile(tile, *((adder, 2**power) for adder in adders))
         line = f"add, 2^{power} elements in tiles of {tile}: {ours:.0f} µs a tile; NumPy loop {bare:.0f} µs"
-        if triton_add:
-            theirs = microseconds_per_tile(triton_add, 2**power, tile)
+        for theirs in others:
             fast = theirs >= TRITON_TARGET * ours
             line += (
                 f"; Triton {theirs:.0f} µs, {theirs / ours:.1f} times ours (target {TRITON_TARGET}: {verdict(fast)})"
@@ -98,7 +102,8 @@ def compare_adds():
 
 
 def scaling():
-    small, large = (microseconds_per_tile(simulator_add, n, 256) * n for n in (2**18, 10 * 2**18))
+    small, large = microseconds_per_tile(256, (simulator_add, 2**18), (simulator_add, 10 * 2**18))
+    large *= 10
     met = large <= SCALING_TARGET * small
     print(f"ten times the elements: {large / small:.1f} times the time (at most {SCALING_TARGET}: {verdict(met)})")
     return met
@@ -170,7 +175,7 @@ def main():
     ours, needed, bare = map(import_seconds, ("ascendsim", "ml_dtypes", "numpy"))
     print(
         f"import ascendsim: {1e3 * ours:.0f} ms, {ours / bare:.1f} times import numpy ({1e3 * bare:.0f} ms);"
-        f" ml_dtypes, which it needs, takes {1e3 * needed:.0f} ms with numpy"
+        f" ml_dtypes, which bfloat16 needs, takes {1e3 * needed:.0f} ms with numpy"
     )
     return 0 if all(met) else 1
 
