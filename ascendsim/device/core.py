@@ -78,9 +78,10 @@ class Core:
         """Read an operand. `as_bits` is for instructions that move lanes without caring what number they hold."""
         if type(region.home) is Buffer:
             self.ordering.touch_ub(instruction, region, False)
-            values = self.ub.values(region)
-            plain = self.ub.is_plain(region)
-            lanes = Lanes(values) if plain else self._with_history(instruction, region, values, as_bits, by_byte)
+            if (lanes := self.ub.as_written(region)) is None:
+                values = self.ub.values(region)
+                plain = self.ub.is_plain(region)
+                lanes = Lanes(values) if plain else self._with_history(instruction, region, values, as_bits, by_byte)
         else:
             memory = self.launch.memories[region.home]
             self.ordering.touch_gm(instruction, region, memory, None)

@@ -14,6 +14,7 @@ from .trace import Region
 NOT_WRITTEN = 0
 BUILT_BITS = 0x7F  # in place of a type: a bitwise instruction put them together, for any type to read
 MARKED = 0x80
+_RECENT = 3
 
 
 @cache
@@ -41,6 +42,14 @@ class UnifiedBuffer:
         self._state_view = memoryview(self._state)
         self._states = np.frombuffer(self._state, np.uint8)
         self._marks = np.empty(UB_BYTES, np.int64)
+        self._recent: list[tuple[Region, Lanes]] = []  # plain writes that nothing has touched since
+
+    def as_written(self, region: Region) -> Lanes | None:
+        """What a recent write left in exactly this region. Most operands are such, and then need no copy."""
+        for written, lanes in self._recent:
+            if written.start == region.start and written.stop == region.stop and written.dtype is region.dtype:
+                return lanes if region.layout is None else None
+        return None
 
     def values(self, region: Region) -> Array:
         if region.layout is None:
@@ -58,11 +67,14 @@ class UnifiedBuffer:
         return states & (MARKED - 1), np.where(states >= MARKED, self._marks.reshape(-1, size)[index], 0)
 
     def write(self, region: Region, lanes: Lanes) -> None:
+        """The values must be of the region's type, one for each lane, and must not be changed afterwards."""
         index = _index(region)
         np.frombuffer(self._bytes, region.dtype.dtype)[index] = lanes.values
         if region.layout is None and lanes.marks is None and lanes.formats is None:
             self._set_state(region.start, region.stop, region.dtype.code)
+            self._recent.append((region, lanes))
             return
+        self._outdate(region.start, region.stop)
         size = region.dtype.itemsize
         states = region.dtype.code if lanes.formats is None else lanes.formats[:, None]
         if lanes.marks is not None:
@@ -76,4 +88,8 @@ class UnifiedBuffer:
         self._set_state(start, stop, NOT_WRITTEN)
 
     def _set_state(self, start: int, stop: int, state: int) -> None:
+        self._outdate(start, stop)
         self._state_view[start:stop] = _all_in_state(state)[: stop - start]
+
+    def _outdate(self, start: int, stop: int) -> None:
+        self._recent = [each for each in self._recent[-_RECENT:] if each[0].stop <= start or stop <= each[0].start]

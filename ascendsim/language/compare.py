@@ -79,7 +79,11 @@ def _compare(
     bits = np.packbits(_TESTS[mode](a.values, b.values), bitorder="little")
     marks = merge(a.marks, b.marks)
     core.store(
-        instruction, target, Lanes(bits, None if marks is None else _pack_marks(np.broadcast_to(marks, pattern.lanes)))
+        instruction,
+        target,
+        Lanes(
+            bits.view(dst.dtype.dtype), None if marks is None else _pack_marks(np.broadcast_to(marks, pattern.lanes))
+        ),
     )
 
 

@@ -202,6 +202,19 @@ def test_orders_of_value_and_index(order, want):
     assert on_tiles(compute, np.float16([9, 1, 2, 3, 7]), count=2)[0].view(np.uint16).tolist() == want
 
 
+@pytest.mark.parametrize(
+    ("between", "want"),
+    [
+        (lambda x: x.set_value(3, 9.0), 9),
+        (lambda x: asc.duplicate(x, 9.0, [8, 0], 1, 1, 8), 9),
+        (lambda x: asc.duplicate(x.reinterpret_cast(asc.int32), 0, 8), 0),
+        (lambda x: asc.duplicate(x[8:], 9.0, 8), 3),
+    ],
+)
+def test_a_read_sees_every_write_since_the_tile_was_loaded(between, want):
+    assert on_tiles(lambda dst, x: (between(x), asc.abs(dst, x, 16)), COUNTING[:16])[0][3] == want
+
+
 def test_printing(capsys):
     def kernel(x):
         asc.printf("core %d: %.1f %s\n", asc.get_block_idx(), gm(x).get_value(3), "ok")
