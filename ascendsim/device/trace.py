@@ -162,8 +162,7 @@ class Instruction:
         return f"<{self.op} on core {self.core}, {self.site}>"
 
 
-@dataclass(slots=True)
-class QueueEvent:
+class QueueEvent(NamedTuple):
     step: int  # it came just before this instruction
     action: str  # "alloc_tensor", "enque", "deque" or "free_tensor"
     buffer: Buffer
@@ -186,12 +185,17 @@ class Trace:
     arrays: dict[str, GlobalArray] = field(default_factory=dict)  # by parameter name
     instructions: list[Instruction] = field(default_factory=list)  # core by core, from one sync_all to the next
     buffers: list[Buffer] = field(default_factory=list)
-    queue_events: list[QueueEvent] = field(default_factory=list)
+    queue_log: list[Any] = field(default_factory=list)  # the fields of each QueueEvent, end to end
     totals: dict[int, CoreTotals] = field(default_factory=dict)
     findings: list[Finding] = field(default_factory=list)  # errors, warnings, notes; each in the order they arose
     printed: list[str] = field(default_factory=list)  # by printf and dump_tensor
     partial: bool = False
     finished: bool = False  # false if an error stopped the launch
+
+    @cached_property
+    def queue_events(self) -> list[QueueEvent]:
+        """Queue calls outnumber instructions three to one, and few launches are asked for them."""
+        return [QueueEvent(*self.queue_log[i : i + 4]) for i in range(0, len(self.queue_log), 4)]
 
     @property
     def chip(self) -> Chip:

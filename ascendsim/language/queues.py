@@ -7,7 +7,7 @@ from ..device.chip import BLOCK_BYTES, EVENT_IDS, MAX_BUFFERS, Pipe
 from ..device.core import Core, this_core
 from ..device.ordering import MTE2, MTE3, START, VECTOR
 from ..device.site import Site
-from ..device.trace import Buffer, Clock, QueueEvent
+from ..device.trace import Buffer, Clock
 from ..numerics.dtypes import DataType, int8, int32
 from .allocation import check_position, claim
 from .enums import HardEvent, TPosition
@@ -46,7 +46,7 @@ class TQueBind:
         trace = self._core.launch.trace
         self._core.scalar_ops += 1
         if not trace.partial:
-            trace.queue_events.append(QueueEvent(len(trace.instructions), action, buffer, site))
+            trace.queue_log += len(trace.instructions), action, buffer, site
 
     @property
     def _name(self) -> str:
