@@ -43,7 +43,7 @@ def vector_work(instruction: Instruction) -> tuple[int, int, int]:
         pace = REPEAT_BYTES // width // SLOW_LANES_PER_CYCLE
     elif op.startswith("reduce_"):  # a second step combines the results of the repeats
         start, pace = 2 * VECTOR_START, REDUCE_CYCLES_PER_REPEAT
-    elif op.startswith(("whole_reduce", "repeat_reduce")) or (op.startswith("block_reduce") and width == 2):
+    elif op.startswith("whole_reduce") or (op.startswith("block_reduce") and width == 2):
         pace = REDUCE_CYCLES_PER_REPEAT
     elif len(sources) > 1:
         apart = sources[1].start - sources[0].start
