@@ -47,7 +47,7 @@ def test_a_round_trip_is_marked_at_the_line_that_widens_again():
     (link,) = result.round_trips
     assert "WIDEN" in link.site.text
     (marked,) = [line for line in repr(result).splitlines() if "round trip" in line]
-    assert f"detour, line {link.site.line}" in marked
+    assert f"line {link.site.line} of detour" in marked
 
 
 def test_a_round_trip_in_a_loop_does_not_grow_with_the_passes():
