@@ -88,7 +88,7 @@ def test_the_instructors_exercise_tells_right_from_wrong():
                 asc.cast(wide, tile, NONE, n)
             asc.mul(cube, wide, wide, n)
             asc.mul(cube, cube, wide, n)
-            asc.muls(wide, cube, 1e-6, n)
+            asc.muls(wide, cube, 2.0**-20, n)
             if dtype is not asc.half:
                 asc.cast(tile, wide, RINT, n)
             store(z, tile, n)
@@ -96,5 +96,5 @@ def test_the_instructors_exercise_tells_right_from_wrong():
         return asc.jit(scaled_cube)
 
     check(names["EXERCISES"][0], cube_in(asc.float32))
-    with pytest.raises(CheckFailed):
+    with pytest.raises(CheckFailed, match=r"\[overflow\].*n = 64"):  # the friendly case, n = 16, passes
         check(names["EXERCISES"][0], cube_in(asc.half))
