@@ -2,6 +2,7 @@
 
 import ast
 import inspect
+import re
 from typing import Any
 
 from ...language.jit import JitFunction
@@ -17,11 +18,12 @@ class Source:
         try:
             self.lines, self.first_line = inspect.getsourcelines(self.fn)
         except OSError:
-            raise ValueError(
-                f"Python has not kept the source of {self.name}. Define it in a file or a notebook cell."
-            ) from None
+            self.lines = []
         if self.name == "<lambda>":
             raise ValueError("pyasc takes only functions written with def, not a lambda.")
+        # For code from exec, Python 3.13 may offer the text of an unrelated `-c` command.
+        if not re.search(rf"def\s+{self.name}\b", "".join(self.lines)):
+            raise ValueError(f"Python has not kept the source of {self.name}. Define it in a file or a notebook cell.")
         # An indented def parses under a dummy `if`, whatever the indentation of its strings and comments.
         indented = self.lines[0][0].isspace()
         module = ast.parse("if 1:\n" * indented + "".join(self.lines))

@@ -76,11 +76,21 @@ def _sources(notebook: Any) -> Iterator[str]:
 
 
 @lru_cache(maxsize=512)  # most cells are the same in every student's copy
+class _AsGenerators(ast.NodeTransformer):
+    """From Python 3.12 on, the variables of a comprehension are listed with the cell's own. A generator's are not."""
+
+    def visit_ListComp(self, node: ast.ListComp | ast.SetComp | ast.DictComp) -> ast.AST:
+        item = ast.Tuple([node.key, node.value], ast.Load()) if isinstance(node, ast.DictComp) else node.elt
+        return self.generic_visit(ast.GeneratorExp(item, node.generators))
+
+    visit_SetComp = visit_DictComp = visit_ListComp
+
+
 def analyse(source: str) -> Code:
     try:
         source = _plain_python(source)
         tree = ast.parse(source)
-        table = symtable.symtable(source, "cell", "exec")
+        table = symtable.symtable(ast.unparse(_AsGenerators().visit(ast.parse(source))), "cell", "exec")
         defines = {symbol.get_name() for symbol in table.get_symbols() if symbol.is_assigned() or symbol.is_imported()}
         changes = defines | set(_edited_in_place(tree))
         return Code(source, ast.dump(tree), frozenset(defines), frozenset(changes), frozenset(_globals_read(table)))

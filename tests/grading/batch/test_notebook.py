@@ -67,6 +67,7 @@ def test_unreadable_files_say_why(tmp_path, content, complaint):
         ("  f = 1\n  g = 2", "f g"),
         ("if True:\n    f, g = 1, 2", "f g"),
         ("from math import exp as f\ng = [h for h in ()]", "f g"),
+        ("f = {key: {item for item in key} for key in ()}", "f"),
         ("def f(:\n    local = 1", "f"),
         ("check('f', f)", ""),
         pytest.param("f = " + "(" * 5000, "f", id="deep"),
