@@ -10,14 +10,12 @@ import numpy as np
 
 from ..device.findings import KernelError
 from ..device.settings import current_settings, simulate
-from ..numerics.dtypes import DataType, as_dtype, bfloat16, float32, half
+from ..numerics.dtypes import DataType, as_dtype
 from ..numerics.rounding import convert
-from .controls import doubling, log
+from .controls import FLOATS, doubling, log
 from .frame import Explorer
 from .launches import MAX_STEPS
 from .views import stages
-
-FLOATS = [half, bfloat16, float32]
 
 
 def kernel(

@@ -8,8 +8,10 @@ from typing import Any
 
 import ipywidgets as widgets
 
+from ..numerics.dtypes import bfloat16, float32, half
 from .axes import figure
 
+FLOATS = [half, bfloat16, float32]  # the stops of a dtype control
 BUTTON_LETTERS = 44  # choices with longer labels than this in all go in a menu
 
 

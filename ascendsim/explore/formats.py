@@ -8,16 +8,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..language.casts import MODES
-from ..numerics.dtypes import DataType, as_dtype, bfloat16, float32, half, int8, int16, int32
+from ..numerics.dtypes import DataType, as_dtype, float32, half, int8, int16, int32
 from ..numerics.rounding import Array, RoundMode, convert, spacing
 from ..numerics.summation import running_sum
 from .axes import Scale, count, figure, percent, x_axis
 from .bits import NumberControl, digits_of, draw_bits, draw_number_line, reading, stored
-from .controls import Control
+from .controls import FLOATS, Control
 from .frame import TOP, Explorer, Verdict
 from .picture import MARGIN, RIGHT, Paint, Picture
 
-FLOATS = (half, bfloat16, float32)
 MAGNITUDES = Scale(1e-46, 1e40, 84, 590, log=True)
 USUAL_MAGNITUDES = Scale(1e-16, 1e12, 84, 590, log=True)
 NORMAL, SUBNORMAL = Paint("blue"), Paint("blue", "/")
@@ -178,7 +177,7 @@ def ranges(
 
     controls = [
         *([Control("tensor", arrays)] if len(arrays) > 1 else []),
-        Control("dtype", list(FLOATS), as_dtype(dtype)),
+        Control("dtype", FLOATS, as_dtype(dtype)),
         Control("operation", list(OPERATIONS), operation),
         Control("scale", [2.0**power for power in range(-24, 25)], 1),
     ]

@@ -59,15 +59,12 @@ def draw_timeline(picture: Picture, outcome: Outcome, zoom: Control) -> Verdict:
 
     if (verdict := outcome.verdict).level != "good":
         return verdict
-    limit = (
-        "GM's bandwidth"
-        if cost.gm_use >= 0.8
-        else f"the {cost.bottleneck.name.replace('VECTOR', 'vector').replace('SCALAR', 'scalar')} pipe"
-    )
+    busiest = f"the {PIPES[cost.bottleneck].partition(':')[0]} pipe is busiest"
+    limit = "GM's bandwidth is the limit" if cost.gm_bound else busiest
     cast_time = f"; casts take {cost.cast_share:.0%} of the vector time" if cost.cast_share else ""
     trips = f", with {count(len(lifeline.round_trips), 'round trip')}" if lifeline.round_trips else ""
     time = f"an estimated {cost.time_us:,.2f} µs, {cost.core_us:,.2f} µs of it on the slowest core"
-    return Verdict("plain", f"The launch takes {time}, where {limit} is busiest{cast_time}{trips}.")
+    return Verdict("plain", f"The launch takes {time}, where {limit}{cast_time}{trips}.")
 
 
 def _draw_chain(picture: Picture, y: float, chain: Chain) -> None:

@@ -10,11 +10,11 @@ import numpy as np
 from ..device.chip import REPEAT_BYTES, UB_BYTES
 from ..device.site import Site
 from ..device.trace import Buffer, Instruction, Trace
-from ..numerics.dtypes import DataType, as_dtype, bfloat16, float32, half
+from ..numerics.dtypes import DataType, as_dtype, half
 from ..numerics.rounding import Array, convert, spacing
 from ..numerics.summation import blocked_sum, running_sum, tree_sum
 from .axes import Scale, curve, figure, percent, x_axis, y_axis
-from .controls import Control, doubling, log
+from .controls import FLOATS, Control, doubling, log
 from .frame import TOP, Explorer, Verdict
 from .launches import TOLERANCE, Outcome
 from .picture import RIGHT, Picture
@@ -179,14 +179,13 @@ def summation(
         heading = f"The {method} sum of the first n values"
         return draw_totals(picture, Totals(steps, kept.astype(np.float64), exact, wide), heading, "values")
 
-    floats = [half, bfloat16, float32]
     return Explorer(
         draw,
         [
             Control("length", sorted({*doubling(16, 65536), length}), length),
             Control("magnitude", sorted({*log(0.001, 10000.0), magnitude}), magnitude),
-            Control("dtype", floats, as_dtype(dtype)),
-            Control("accumulator", floats, as_dtype(accumulator)),
+            Control("dtype", FLOATS, as_dtype(dtype)),
+            Control("accumulator", FLOATS, as_dtype(accumulator)),
             Control("method", ["sequential", "tree", "blocked", "compensated"], method),
             Control("values", ["all equal", "random"]),
         ],

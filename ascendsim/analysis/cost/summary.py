@@ -50,6 +50,10 @@ class Cost:
         """The busiest pipe of the slowest core."""
         return max(Pipe, key=self.busy_us.__getitem__)
 
+    @property
+    def gm_bound(self) -> bool:
+        return self.gm_use >= _GM_BOUND
+
     def __repr__(self) -> str:
         lines = [
             f"Estimated time: {self.time_us:,.2f} µs = {self.launch_us:.2f} µs to launch"
@@ -61,7 +65,7 @@ class Cost:
             bar = ("█" * round(share * _BAR)).ljust(_BAR, "·")
             mark = "  <- bottleneck" if busy and pipe is self.bottleneck else ""
             lines.append(f"  {_PIPE_NAMES[pipe]:<10} {busy:>10,.2f} µs  {bar} {share:>4.0%}{mark}")
-        limit = ", so GM is the limit" if self.gm_use >= _GM_BOUND else ""
+        limit = ", so GM is the limit" if self.gm_bound else ""
         lines += [
             f"GM:     {self.bytes_read:,} bytes read, {self.bytes_written:,} written;"
             f" {self.gm_use:.0%} of its bandwidth{limit}",
