@@ -11,30 +11,34 @@ from ascendsim.grading import Case, Exercise, Limits, Out
 MASKS_ONLY = Limits(forms=["mask", "bits"])
 
 
-@asc.jit
+@asc.jit(insert_sync=False)
 def one_tile_driver(x: Any, z: Any, n: Any, size: asc.ConstExpr, compute: asc.ConstExpr) -> None:
     x_gm, z_gm = asc.GlobalTensor(), asc.GlobalTensor()
     x_gm.set_global_buffer(x)
     z_gm.set_global_buffer(z)
     tile = asc.LocalTensorAuto(x.dtype, size)
     asc.data_copy(tile, x_gm, size)
+    asc.pipe_barrier(asc.PipeID.PIPE_ALL)
     compute(tile, n)
+    asc.pipe_barrier(asc.PipeID.PIPE_ALL)
     asc.data_copy(z_gm, tile, size)
 
 
-@asc.jit
+@asc.jit(insert_sync=False)
 def trusting_driver(x: Any, z: Any, n: Any, size: asc.ConstExpr, compute: asc.ConstExpr) -> None:
     x_gm, z_gm = asc.GlobalTensor(), asc.GlobalTensor()
     x_gm.set_global_buffer(x)
     z_gm.set_global_buffer(z)
     tile = asc.LocalTensorAuto(asc.half, size)
     asc.data_copy(tile, x_gm, size)
+    asc.pipe_barrier(asc.PipeID.PIPE_ALL)
     compute(tile, n)
     asc.muls(tile, tile, -1.0, 128, size // 128, asc.UnaryRepeatParams(), is_set_mask=False)
+    asc.pipe_barrier(asc.PipeID.PIPE_ALL)
     asc.data_copy(z_gm, tile, size)
 
 
-@asc.jit
+@asc.jit(insert_sync=False)
 def two_tile_driver(x: Any, z: Any, n: Any, size: asc.ConstExpr, compute: asc.ConstExpr) -> None:
     x_gm, z_gm = asc.GlobalTensor(), asc.GlobalTensor()
     x_gm.set_global_buffer(x)
@@ -42,7 +46,9 @@ def two_tile_driver(x: Any, z: Any, n: Any, size: asc.ConstExpr, compute: asc.Co
     src, dst = asc.LocalTensorAuto(x.dtype, size), asc.LocalTensorAuto(x.dtype, size)
     asc.data_copy(src, x_gm, size)
     asc.data_copy(dst, z_gm, size)
+    asc.pipe_barrier(asc.PipeID.PIPE_ALL)
     compute(dst, src, n)
+    asc.pipe_barrier(asc.PipeID.PIPE_ALL)
     asc.data_copy(z_gm, dst, size)
 
 

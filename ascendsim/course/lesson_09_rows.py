@@ -14,7 +14,7 @@ TILE, SCRATCH = 8192, 4096  # in floats
 VECTORS_ONLY = Limits(scalar_accesses=0)
 
 
-@asc.jit
+@asc.jit(insert_sync=False)
 def with_vector(
     x: asc.GlobalAddress,
     v: asc.GlobalAddress,
@@ -32,7 +32,7 @@ def with_vector(
     store_rows(z, dst, rows, cols)
 
 
-@asc.jit
+@asc.jit(insert_sync=False)
 def tile_to_tile(x: asc.GlobalAddress, z: asc.GlobalAddress, rows: int, cols: int, compute: asc.ConstExpr) -> None:
     src, dst = asc.LocalTensorAuto(asc.float32, TILE), asc.LocalTensorAuto(asc.float32, TILE)
     tmp = asc.LocalTensorAuto(asc.float32, SCRATCH)
@@ -41,7 +41,7 @@ def tile_to_tile(x: asc.GlobalAddress, z: asc.GlobalAddress, rows: int, cols: in
     store_rows(z, dst, rows, cols)
 
 
-@asc.jit
+@asc.jit(insert_sync=False)
 def tile_to_column(x: asc.GlobalAddress, z: asc.GlobalAddress, rows: int, cols: int, compute: asc.ConstExpr) -> None:
     src, dst = asc.LocalTensorAuto(asc.float32, TILE), asc.LocalTensorAuto(asc.float32, 128)
     tmp = asc.LocalTensorAuto(asc.float32, SCRATCH)

@@ -49,7 +49,7 @@ def residual_norm(z: Address, x: Address, y: Address, fixed: asc.ConstExpr) -> N
 
 @asc.jit
 def l2_normalise(z: Address, x: Address, fixed: asc.ConstExpr) -> None:
-    tile, narrow = asc.LocalTensorAuto(asc.half, 16), asc.LocalTensorAuto(asc.half, 16)
+    tile, result = asc.LocalTensorAuto(asc.half, 16), asc.LocalTensorAuto(asc.half, 16)
     wide, norm = asc.LocalTensorAuto(asc.float32, 16), asc.LocalTensorAuto(asc.float32, 16)
     load(tile, x, 16)
     asc.cast(wide, tile, UP, 16)
@@ -59,17 +59,19 @@ def l2_normalise(z: Address, x: Address, fixed: asc.ConstExpr) -> None:
     if fixed:
         asc.maxs(norm, norm, 1e-12, 16)
         asc.div(wide, wide, norm, 16)
-        asc.cast(tile, wide, NEAREST, 16)
+        asc.cast(result, wide, NEAREST, 16)
     else:
+        narrow = asc.LocalTensorAuto(asc.half, 16)
         asc.cast(narrow, norm, NEAREST, 16)
         asc.maxs(narrow, narrow, 1e-12, 16)
-        asc.div(tile, tile, narrow, 16)
-    store(z, tile, 16)
+        asc.div(result, tile, narrow, 16)
+    store(z, result, 16)
 
 
 @asc.jit
 def masked_softmax(z: Address, x: Address, drop: Address, fixed: asc.ConstExpr) -> None:
     scores, fill = asc.LocalTensorAuto(asc.half, 16), asc.LocalTensorAuto(asc.half, 16)
+    result = asc.LocalTensorAuto(asc.half, 16)
     load(scores, x, 16)
     load(fill, drop, 16)  # 1 where a score is to be left out, else 0
     if fixed:
@@ -79,16 +81,17 @@ def masked_softmax(z: Address, x: Address, drop: Address, fixed: asc.ConstExpr) 
     asc.add(scores, scores, fill, 16)
     asc.exp(scores, scores, 16)
     fill_with_sum(fill, scores, 16)
-    asc.div(scores, scores, fill, 16)
-    store(z, scores, 16)
+    asc.div(result, scores, fill, 16)
+    store(z, result, 16)
 
 
 @asc.jit
 def running_total(z: Address, x: Address, rows: int, fixed: asc.ConstExpr) -> None:
-    row, narrow = asc.LocalTensorAuto(asc.bfloat16, 16), asc.LocalTensorAuto(asc.bfloat16, 16)
+    narrow = asc.LocalTensorAuto(asc.bfloat16, 16)
     wide, total = asc.LocalTensorAuto(asc.float32, 16), asc.LocalTensorAuto(asc.float32, 16)
     asc.duplicate(total, 0.0, 16)
     for r in range(rows):
+        row = asc.LocalTensorAuto(asc.bfloat16, 16)
         load(row, x + r * 16, 16)
         asc.cast(wide, row, UP, 16)
         if fixed:
@@ -116,15 +119,16 @@ def rotary_angles(z: Address, x: Address, frequency: float, fixed: asc.ConstExpr
 
 @asc.jit
 def square_root(z: Address, x: Address, fixed: asc.ConstExpr) -> None:
-    tile, wide = asc.LocalTensorAuto(asc.half, 16), asc.LocalTensorAuto(asc.float32, 16)
+    tile, result = asc.LocalTensorAuto(asc.half, 16), asc.LocalTensorAuto(asc.half, 16)
+    wide = asc.LocalTensorAuto(asc.float32, 16)
     load(tile, x, 16)
     asc.cast(wide, tile, UP, 16)
     asc.sqrt(wide, wide, 16)
     if fixed:
-        asc.cast(tile, wide, asc.RoundMode.CAST_RINT, 16)
+        asc.cast(result, wide, asc.RoundMode.CAST_RINT, 16)
     else:
-        asc.cast(tile, wide, asc.RoundMode.CAST_CEIL, 16)
-    store(z, tile, 16)
+        asc.cast(result, wide, asc.RoundMode.CAST_CEIL, 16)
+    store(z, result, 16)
 
 
 @asc.jit

@@ -98,7 +98,7 @@ def sign_in(z: Address, fixed: asc.ConstExpr) -> None:
         asc.data_cache_clean_and_invalid(asc.CacheLine.SINGLE_CACHE_LINE, z_gm[core:])
 
 
-@asc.jit
+@asc.jit(insert_sync=False)
 def clear_then_add(z: Address, fixed: asc.ConstExpr) -> None:
     z_gm, core = asc.GlobalTensor(), asc.get_block_idx()
     z_gm.set_global_buffer(z)
@@ -106,6 +106,7 @@ def clear_then_add(z: Address, fixed: asc.ConstExpr) -> None:
     asc.duplicate(zeros, 0.0, 16)
     asc.duplicate(result, 0.0, 8)
     result.set_value(0, (core + 1).cast(asc.float32))
+    asc.pipe_barrier(asc.PipeID.PIPE_ALL)
     if fixed:
         if core == 0:
             store(z, zeros, 9)

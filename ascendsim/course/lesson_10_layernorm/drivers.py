@@ -13,7 +13,7 @@ def load_weight(vector: asc.LocalTensor, address: asc.GlobalAddress, cols: int) 
     asc.data_copy_pad(vector, weight, length, asc.DataCopyPadExtParams(vector.dtype))
 
 
-@asc.jit
+@asc.jit(insert_sync=False)
 def float_tile(
     x: asc.GlobalAddress,
     gamma: asc.GlobalAddress,
@@ -26,9 +26,9 @@ def float_tile(
 ) -> None:
     src, dst = asc.LocalTensorAuto(asc.float32, 8192), asc.LocalTensorAuto(asc.float32, 8192)
     gamma_ub, beta_ub = asc.LocalTensorAuto(asc.float32, 1024), asc.LocalTensorAuto(asc.float32, 1024)
-    load_rows(src, x, rows, cols)
     load_weight(gamma_ub, gamma, cols)
     load_weight(beta_ub, beta, cols)
+    load_rows(src, x, rows, cols)  # its barrier waits for the weights too
     compute(dst, src, gamma_ub, beta_ub, rows, cols, asc.ceildiv(cols, 8) * 8, eps)
     store_rows(y, dst, rows, cols)
 
