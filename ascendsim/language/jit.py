@@ -47,6 +47,12 @@ class Instance(NamedTuple):
     arrays: frozenset[str]  # which parameters those arrays are
 
 
+def inserts_sync(fn: Callable[..., Any], options: dict[str, Any]) -> bool | None:
+    """Whether pyasc adds the waits. None leaves it open: a device function may yet make a LocalTensorAuto."""
+    asked: bool | None = options.get("insert_sync")
+    return True if asked is None and "LocalTensorAuto" in fn.__code__.co_names else asked
+
+
 class JitFunction:
     def __init__(self, fn: Callable[..., Any], **options: Any) -> None:
         if not isinstance(fn, FunctionType):
@@ -125,9 +131,7 @@ class JitFunction:
         trace = Trace(self.fn, _core_count(name, cores), current_settings.get())
         trace.arrays = {key: memory.array for key, memory in arguments.memories.items()}
         self._remember(Instance(constants, arguments.dtypes, frozenset(trace.arrays)))
-        insert_sync = options.get("insert_sync")
-        if insert_sync is None and "LocalTensorAuto" in self.fn.__code__.co_names:
-            insert_sync = True
+        insert_sync = inserts_sync(self.fn, options)
         launch = Launch(
             trace, list(arguments.memories.values()), auto_sync=options.get("auto_sync", True), insert_sync=insert_sync
         )

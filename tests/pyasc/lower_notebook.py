@@ -1,7 +1,8 @@
 """python -m tests.pyasc.lower_notebook NOTEBOOK...
 
 Runs notebooks, and prints what `portability` lists and what the real pyasc says for each kernel instance launched.
-The exit code is 1 if a cell fails, if anything but an extension is listed, or if pyasc refuses a kernel without one.
+The exit code is 1 if a cell fails, if anything but an extension is listed, if pyasc refuses a kernel without one, or
+if its C++ lacks a wait.
 """
 
 import argparse
@@ -17,6 +18,7 @@ from IPython.utils.capture import capture_output
 from traitlets.config import Config
 
 from tests.pyasc import lowering
+from tests.pyasc.waits import missing_waits
 
 ON_PURPOSE = "refused by its own static_assert"
 
@@ -28,7 +30,13 @@ class Opinions(NamedTuple):
     asserted: bool  # a static_assert stopped the launch in the simulator
 
     @property
+    def waits(self):
+        return missing_waits(self.verdict.text) if self.verdict.accepted else []
+
+    @property
     def outcome(self):
+        if self.waits:
+            return "lacks a wait"
         kinds = {item.kind for item in self.items}
         if kinds == {"extension"}:
             return "extensions only"
@@ -43,7 +51,7 @@ class Opinions(NamedTuple):
         )
 
     def __str__(self):
-        lines = [f"{self.label}: {self.outcome}", *map(str, self.items)]
+        lines = [f"{self.label}: {self.outcome}", *map(str, self.items), *self.waits]
         if not self.verdict.accepted:
             lines.append("pyasc: " + "\n".join(self.verdict.text.splitlines()[-12:]))
         elif self.items:

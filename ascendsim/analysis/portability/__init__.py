@@ -25,8 +25,7 @@ def portability(kernel: JitFunction) -> Report:
     """
     if not isinstance(kernel, JitFunction):
         raise TypeError(f"portability takes a function decorated with @asc.jit, not {kernel!r}.")
-    items: list[Item] = []
-    source = Source(kernel, items)
+    source = Source(kernel)
     check_references(source)
     instances = kernel.instances
     for instance in instances:
@@ -35,8 +34,10 @@ def portability(kernel: JitFunction) -> Report:
         FunctionWalk(source, _arguments(source, instance), launched=True).run()
     if not instances:
         FunctionWalk(source, _arguments(source, Instance({}, {}, frozenset()))).run()
+    items = source.items
     functions = list(dict.fromkeys([source.name, *(item.function for item in items)]))
-    return Report(sorted(dict.fromkeys(items), key=lambda item: (functions.index(item.function), item.line)))
+    in_order = sorted(dict.fromkeys(items), key=lambda item: (functions.index(item.function), item.line))
+    return Report(in_order, automatic_waits=bool(source.insert_sync))
 
 
 def _arguments(source: Source, instance: Instance) -> dict[str, Any]:

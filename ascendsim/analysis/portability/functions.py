@@ -13,7 +13,7 @@ from .values import ANYTHING, Value, is_known, to_run_time
 
 class FunctionWalk(StatementWalk):
     def call_device_function(self, node: ast.Call, function: JitFunction, args: list[Any], kwargs: Any) -> Any:
-        callee = Source(function, self.source.items)
+        callee = Source(function, self.source)
         bound = attempt(callee.signature.bind, *args, **kwargs)
         if bound is ANYTHING:
             return ANYTHING

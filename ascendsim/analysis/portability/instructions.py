@@ -76,7 +76,7 @@ def call_function(source: Source, node: ast.AST, name: str, args: list[Any], kwa
         case "LocalTensorAuto":
             shape = bind("dtype shape").get("shape")
             tensor = Value("LocalTensor", _dtype_among(args, kwargs), f"of shape {shape}" if is_known(shape) else None)
-            tensor.uses = []
+            tensor.uses = None if source.insert_sync is False else []
             return tensor
         case "GlobalTensor":
             return Value(name, detail="unbound")

@@ -75,7 +75,7 @@ def check_references(source: Source, seen: set[Any] | None = None) -> None:
         if isinstance(value, JitFunction):
             if value.fn not in seen:
                 seen.add(value.fn)
-                check_references(Source(value, source.items), seen)
+                check_references(Source(value, source), seen)
         elif callable(value) and not isinstance(value, type) and not is_ours(value):
             source.rejected(
                 node,

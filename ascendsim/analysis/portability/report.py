@@ -1,9 +1,14 @@
 """The list that `portability` returns."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
 Kind = Literal["rejected", "differs", "extension"]
+_WAITS = (
+    "Not checked: this kernel leaves its waits to pyasc, which misses some. Before you run it on a device, read\n"
+    '"LocalTensorAuto on a device" in docs/fidelity.md.'
+)
 
 
 @dataclass(frozen=True)
@@ -21,5 +26,10 @@ class Item:
 
 
 class Report(list[Item]):
+    def __init__(self, items: Iterable[Item] = (), *, automatic_waits: bool = False) -> None:
+        super().__init__(items)
+        self._automatic_waits = automatic_waits
+
     def __repr__(self) -> str:
-        return "\n\n".join(map(str, self)) or "Nothing listed: no obstacle to pyasc was found."
+        listed = "\n\n".join(map(str, self)) or "Nothing listed: no obstacle to pyasc was found."
+        return f"{listed}\n\n{_WAITS}" if self._automatic_waits else listed

@@ -5,13 +5,15 @@ import inspect
 import re
 from typing import Any
 
-from ...language.jit import JitFunction
+from ...language.jit import JitFunction, inserts_sync
 from .report import Item, Kind
 
 
 class Source:
-    def __init__(self, function: JitFunction, items: list[Item]) -> None:
-        self.fn, self.items = function.fn, items
+    def __init__(self, function: JitFunction, caller: "Source | None" = None) -> None:
+        self.fn = function.fn
+        self.items: list[Item] = caller.items if caller else []
+        self.insert_sync: bool | None = caller.insert_sync if caller else inserts_sync(self.fn, function.options)
         self.name: str = self.fn.__code__.co_name
         self.constexprs = function.constexprs
         self.signature = inspect.signature(self.fn)
