@@ -12,7 +12,7 @@ from tests.course import harness, standards
 from tests.course.harness import STARTER, Edit, Lesson, Wrong
 from tests.grading.examples import BLOCKS, manual, without_calls
 
-ADD = "asc.add(tile, tile, tile, n)"
+ADD = "asc.add(out, tile, tile, n)"
 
 
 class ManualLesson(Lesson):
@@ -67,8 +67,8 @@ def test_a_weak_exercise_is_caught(lesson, changes, message):
         (lambda known: Wrong(Edit(ADD, ADD), "[values]"), "Wrong answer 4 passes"),
         (lambda known: Wrong(STARTER, "[values]"), "another reason"),
         (lambda known: Wrong(Edit("asc.add(", "asc.sub("), "[values]"), "are one reason"),
-        (lambda known: Wrong(Edit(ADD, "asc.muls(tile, tile, 2.05, n)"), "be", known.friendly), "tolerance, not 4"),
-        (lambda known: Wrong(Edit(ADD, "asc.muls(tile, tile, 3.0, n)"), "be", known.friendly), "its friendly case"),
+        (lambda known: Wrong(Edit(ADD, "asc.muls(out, tile, 2.05, n)"), "be", known.friendly), "tolerance, not 4"),
+        (lambda known: Wrong(Edit(ADD, "asc.muls(out, tile, 3.0, n)"), "be", known.friendly), "its friendly case"),
         (lambda known: Wrong(Edit("no such text", ""), "x"), "does not contain"),
     ],
 )

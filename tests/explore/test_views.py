@@ -106,7 +106,7 @@ def test_stages_marks_the_first_bad_line_and_counts_its_infs(manual):
     explorer = explore.stages(manual.launch_exp, largest=(1.0, 20.0))
     assert says(explorer, "54.594")  # exp(4) in half
     overflowing = (np.linspace(-13, 13, 256).astype(np.float16) > 11.0859375).sum()
-    assert says(explorer.set(largest=13), f"▶ 14 exp(tile, tile, n) half {overflowing} × inf")
+    assert says(explorer.set(largest=13), f"▶ 14 exp(dst, src, n) half {overflowing} × inf")
 
 
 def test_results_too_small_for_the_type_pass_but_are_owned_up_to(manual):

@@ -11,7 +11,7 @@ from ascendsim.grading.steps import assess
 from tests.course.harness import run_cell
 from tests.grading.examples import BLOCKS, edited, manual
 
-ADD, COPY_OUT = "asc.add(tile, tile, tile, n)", "asc.data_copy_pad(z_gm, tile, length)"
+ADD, COPY_OUT = "asc.add(out, tile, tile, n)", "asc.data_copy_pad(z_gm, out, length)"
 
 
 def test_the_manual_runs(capsys):
@@ -27,15 +27,15 @@ def test_the_manual_runs(capsys):
         (ADD, 'todo("1 line")', "not_attempted", 'Replace todo("1 line")'),
         (
             ADD,
-            "asc.add(tile, tile, tiel, n)",
+            "asc.add(out, tile, tiel, n)",
             "error",
             "NameError: name 'tiel' is not defined (At n = 1; double, line 8",
         ),
-        (ADD, "asc.mul(tile, tile, tile, n)", "failed", "[values] z[0] is"),
-        (ADD, "asc.muls(tile, tile, 60000.0, n)", "failed", "[overflow]"),
-        (COPY_OUT, "asc.data_copy(z_gm, tile, n)", "failed", "[length-truncated]"),
+        (ADD, "asc.mul(out, tile, tile, n)", "failed", "[values] z[0] is"),
+        (ADD, "asc.muls(out, tile, 60000.0, n)", "failed", "[overflow]"),
+        (COPY_OUT, "asc.data_copy(z_gm, out, n)", "failed", "[length-truncated]"),
         (COPY_OUT, f"{COPY_OUT}; asc.data_copy_pad(z_gm[n:], tile, asc.DataCopyExtParams(1, 2))", "failed", "[guard]"),
-        (COPY_OUT, f"{COPY_OUT}; asc.data_copy_pad(x_gm, tile, length)", "failed", "[input-modified] x"),
+        (COPY_OUT, f"{COPY_OUT}; asc.data_copy_pad(x_gm, out, length)", "failed", "[input-modified] x"),
         ("(1, 2 * n)", "(1, 2 * n - 2 * (n > 16))", "failed", "(At n = 17"),
         (COPY_OUT, "pass", "failed", "[unwritten] z[0] was never written"),
         (ADD, "while n > 0: pass", "timeout", "double, line 8"),
@@ -88,7 +88,7 @@ def test_limits(name, met, broken, code):
 
 
 def test_a_scalar_loop_fails_at_its_line():
-    loop = "for i in range(n): tile.set_value(i, 2 * float(tile.get_value(i)))"
+    loop = "for i in range(n): out.set_value(i, 2 * float(tile.get_value(i)))"
     verdict = assess(manual().DOUBLE, edited("double", ADD, loop))
     assert "[scalar-accesses] Your answer used 4,100 calls" in verdict.reason
     assert "line 8" in verdict.reason
@@ -155,7 +155,7 @@ def test_right_values_from_python_fail(answer):
 
 
 def test_a_result_passed_in_as_a_scalar_fails():
-    smuggle = edited("double", "(x, z, n)", "(x, z, n, value)", ADD, "asc.duplicate(tile, value, n)")
+    smuggle = edited("double", "(x, z, n)", "(x, z, n, value)", ADD, "asc.duplicate(out, value, n)")
     exercise = replace(manual().DOUBLE_ALL, cases=lambda rng: [Case(x=np.ones(1, asc.half), z=Out(1, asc.half))])
     assert "No instruction leads" in assess(exercise, lambda x, z: smuggle[1](x, z, 1, float(2 * x[0]))).reason
 

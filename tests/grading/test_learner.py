@@ -18,7 +18,7 @@ TABLE = {asc.half: asc.float32, asc.int8: asc.int32}
 
 def test_a_failure_shows_case_line_difference_and_trap(capsys):
     with pytest.raises(CheckFailed) as failure:
-        check(manual().DOUBLE, edited("double", "data_copy_pad(z_gm, tile, length)", "data_copy(z_gm, tile, n)"))
+        check(manual().DOUBLE, edited("double", "data_copy_pad(z_gm, out, length)", "data_copy(z_gm, out, n)"))
     shown = capsys.readouterr().out
     for part in ("failed 4 of 5", "n = 1", "double, line 9", "asc.data_copy(z_gm", "z[0]", manual().DOUBLE.pitfall):
         assert part in shown
@@ -27,7 +27,7 @@ def test_a_failure_shows_case_line_difference_and_trap(capsys):
 
 
 def test_the_map_shows_which_elements_differ():
-    answer = edited("double", "tile, tile, tile, n)", "tile, tile, tile, 16 if n > 16 else n)")
+    answer = edited("double", "out, tile, tile, n)", "out, tile, tile, 16 if n > 16 else n)")
     html = feedback(assess(manual().DOUBLE, answer))._repr_html_()
     assert ["#e5484d" in box for box in html.split("</svg>")[0].split("<rect")[1:]] == [False] * 16 + [True]
 
@@ -53,7 +53,7 @@ def test_a_learners_text_stays_text():
 
 
 def test_portability_is_only_advice(capsys):
-    check(manual().DOUBLE, edited("double", "tile, tile, tile, n)", "tile, tile, tile, min(n, 4096))"))
+    check(manual().DOUBLE, edited("double", "out, tile, tile, n)", "out, tile, tile, min(n, 4096))"))
     assert "On real hardware (double, line 8)" in capsys.readouterr().out
 
 

@@ -102,7 +102,7 @@ def places(node):
 def test_no_damage_to_a_reply_breaks_the_judge():
     cases = manual().DOUBLE.make_cases()[:1]
     exercise = replace(manual().DOUBLE, cases=lambda rng: cases)
-    answer = edited("double", "asc.add(tile, tile, tile, n)", "asc.muls(tile, tile, 60000.0, n)")
+    answer = edited("double", "asc.add(out, tile, tile, n)", "asc.muls(out, tile, 60000.0, n)")
     document = json.loads(steps.dump_outcomes([steps.assess(exercise, answer).results[0].outcome]))
     results = set()
     for parent, key in list(places(document)):
