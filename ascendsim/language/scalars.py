@@ -32,6 +32,7 @@ def _arithmetic(
     symbol: str, on_ints: Callable[..., Any], on_floats: Callable[..., Any] | None = None
 ) -> tuple[Any, Any]:
     """An operator's method, and its reflected one."""
+    shifts = symbol in ("<<", ">>")
 
     def apply(dtype: DataType, left: Any, right: Any) -> Any:
         core = running.get()
@@ -46,6 +47,8 @@ def _arithmetic(
             _use_as_number(core, mark)
         if dtype.precision and on_floats:
             return Scalar(_round(core, on_floats(a, b), dtype, symbol, a, b), dtype, mark)
+        if shifts and not 0 <= b < dtype.bitwidth:
+            core.stop("invalid", f"This shifts an {dtype} by {b} places. C++ defines only 0 to {dtype.bitwidth - 1}.")
         result = on_ints(a, b)
         if on_ints is _divide_ints and a % b and _meant_as_float(symbol, left, right):
             core.report(

@@ -35,6 +35,8 @@ def evaluate(expression):
         ("f // 2.0", 0.375, asc.float32, []),
         ("np.float32(2) * n", 14, asc.int32, []),
         ("n << 2 | 1", 29, asc.int32, []),
+        ("n >> 31", 0, asc.int32, []),
+        ("n.cast(asc.int64) << 32", 7 * 2**32, asc.int64, []),
         ("asc.ceildiv(n, 2) + asc.ceildiv(15, n)", 7, asc.int32, []),
         ("n * 2**30", -(2**30), asc.int32, ["int-wrap"]),
         ("n.cast(asc.int64) * 2**30", 7 * 2**30, asc.int64, []),
@@ -64,6 +66,9 @@ def test_table(expression, value, dtype, codes):
         ("h * n", ".cast(asc.float32).cast(asc.half)"),
         ("f % 2", ".cast(asc.int32)"),
         ("n // 0", "by zero"),
+        ("n << -1", "only 0 to 31"),
+        ("1 << n + 25", "only 0 to 31"),
+        ("n.cast(asc.int64) >> 64", "only 0 to 63"),
     ],
 )
 def test_what_pyasc_refuses_stops_the_launch(expression, advice):
