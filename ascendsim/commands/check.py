@@ -137,7 +137,10 @@ def explain(failure: str, needed: set[str], broken: Sequence[tuple[Code, str]]) 
 
 
 def table_row(score: Score, width: int) -> str:
-    verdict = "passed" if score.failure is None else "FAILED"
-    row = f"  {score.exercise.id:<{width}}  {verdict}  {score.points}/{score.exercise.points}"
-    reason = textwrap.wrap(score.failure or "", 100, initial_indent=" " * 6, subsequent_indent=" " * 6, max_lines=4)
+    name, failure = score.exercise.id, score.failure or ""
+    untouched, wrong = f"{name} is not attempted. ", f"{name} is not passed. "  # as `check` opens its message
+    verdict = "passed" if score.failure is None else "to do" if failure.startswith(untouched) else "FAILED"
+    row = f"  {name:<{width}}  {verdict:<6}  {score.points}/{score.exercise.points}"
+    failure = failure.removeprefix(untouched).removeprefix(wrong)
+    reason = textwrap.wrap(failure, 100, initial_indent=" " * 6, subsequent_indent=" " * 6, max_lines=4)
     return "\n".join([row, *reason])

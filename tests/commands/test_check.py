@@ -43,7 +43,7 @@ def test_a_helper_that_is_redefined_later_costs_nothing(course, capsys, monkeypa
 
 
 def verdicts(table):
-    return dict(re.findall(r"(?m)^  (\w+) +(passed|FAILED)", table))
+    return dict(re.findall(r"(?m)^  (\w+) +(passed|FAILED|to do)", table))
 
 
 def test_answers_are_found_by_name_whatever_became_of_the_check_cells(course, capsys, monkeypatch):
@@ -68,6 +68,7 @@ def test_answers_are_found_by_name_whatever_became_of_the_check_cells(course, ca
     table = capsys.readouterr().out
     assert [name for name, verdict in verdicts(table).items() if verdict == "passed"] == ["right", "moved"]
     assert "The cell that defines broken failed. ZeroDivisionError" in table
+    assert [name for name, verdict in verdicts(table).items() if verdict == "to do"] == ["blank"]
     assert "Replace todo" in table
     assert "2 of 5 exercises passed: 4 of 10 points" in table
     assert {file: file.read_bytes() for file in course.rglob("*") if file.is_file()} == before
@@ -122,7 +123,8 @@ def test_agrees_with_the_batch_grader_on_the_real_course(tmp_path, capsys):
     main(["check", str(student)])
     checked = verdicts(capsys.readouterr().out)
     solved = {exercise.id for exercise in catalogue.exercises_of(lesson)}
-    assert checked == {each.id: "passed" if each.id in solved else "FAILED" for each in catalogue.all_exercises()}
+    passed = {name: verdict == "passed" for name, verdict in checked.items()}
+    assert passed == {each.id: each.id in solved for each in catalogue.all_exercises()}
 
     main(["grade", str(tmp_path / "class"), "--out", str(tmp_path / "grades")])
     with (tmp_path / "grades/results.csv").open(encoding="utf-8-sig", newline="") as file:

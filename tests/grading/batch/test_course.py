@@ -36,7 +36,7 @@ def test_grade_and_check_agree_on_a_half_solved_set(tmp_path):
         row["exercise"]: row["status"] == "passed" for row in grade(folder, tmp_path / "out", module=None)["work"]
     }
     table = subprocess.run([sys.executable, "-m", "ascendsim", "check", folder], capture_output=True, encoding="utf-8")
-    checked = {id: word == "passed" for id, word in re.findall(r"(?m)^  (\w+) +(passed|FAILED)", table.stdout)}
+    checked = {id: word == "passed" for id, word in re.findall(r"(?m)^  (\w+) +(passed|FAILED|to do)", table.stdout)}
     lessons = map(catalogue.exercises_of, catalogue.lessons())
     assert graded == checked == {each.id: n % 2 == 0 for lesson in lessons for n, each in enumerate(lesson)}
 
