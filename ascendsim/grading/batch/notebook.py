@@ -75,7 +75,6 @@ def _sources(notebook: Any) -> Iterator[str]:
             yield re.sub(r"\r\n?", "\n", text).encode("utf-8", "replace").decode("utf-8")
 
 
-@lru_cache(maxsize=512)  # most cells are the same in every student's copy
 class _AsGenerators(ast.NodeTransformer):
     """From Python 3.12 on, the variables of a comprehension are listed with the cell's own. A generator's are not."""
 
@@ -86,6 +85,7 @@ class _AsGenerators(ast.NodeTransformer):
     visit_SetComp = visit_DictComp = visit_ListComp
 
 
+@lru_cache(maxsize=512)  # most cells are the same in every student's copy
 def analyse(source: str) -> Code:
     try:
         source = _plain_python(source)

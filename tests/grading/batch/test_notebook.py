@@ -85,3 +85,7 @@ def test_dependencies_pass_through_cells_and_leave_out_local_names():
 
 def test_comments_and_layout_do_not_change_a_cell():
     assert analyse("f = ( 1 )  # mine\n").shape == analyse("f = 1").shape != analyse("f = 2").shape
+
+
+def test_a_cell_that_every_student_has_is_analysed_once():
+    assert analyse("shared = 1") is analyse("shared = 1")
