@@ -12,6 +12,7 @@ from ascendsim.commands.init import default_folder
 from ascendsim.grading import Exercise, catalogue
 from ascendsim.grading.batch.files import UnreadableError
 from ascendsim.grading.batch.notebook import Code, names_behind, read_cells
+from ascendsim.grading.learner import failure_opening
 
 CHECK_CALL = re.compile(r"""(?m)^check\(["'][^()\n]*\)[ \t]*$""")
 # IPython's own exit() would end the kernel a moment later, during some innocent cell.
@@ -138,7 +139,7 @@ def explain(failure: str, needed: set[str], broken: Sequence[tuple[Code, str]]) 
 
 def table_row(score: Score, width: int) -> str:
     name, failure = score.exercise.id, score.failure or ""
-    untouched, wrong = f"{name} is not attempted. ", f"{name} is not passed. "  # as `check` opens its message
+    untouched, wrong = failure_opening(name, attempted=False), failure_opening(name, attempted=True)
     verdict = "passed" if score.failure is None else "to do" if failure.startswith(untouched) else "FAILED"
     row = f"  {name:<{width}}  {verdict:<6}  {score.points}/{score.exercise.points}"
     failure = failure.removeprefix(untouched).removeprefix(wrong)

@@ -28,6 +28,11 @@ class CheckFailed(AssertionError):
         return [f"{type(self).__name__}: {self}"]
 
 
+def failure_opening(name: str, *, attempted: bool) -> str:
+    """How a CheckFailed begins. `ascendsim check` sees only that text, and tells the two cases apart by it."""
+    return f"{name} is {'not passed' if attempted else 'not attempted'}. "
+
+
 def check(exercise: str | Exercise, answer: Any, *, seed: int = 0) -> None:
     """Run an answer on the exercise's cases and show a report. Raises CheckFailed unless it passes.
 
@@ -45,8 +50,8 @@ def check(exercise: str | Exercise, answer: Any, *, seed: int = 0) -> None:
     if verdict.status != "not_attempted":
         record.remember(name, "tried" if verdict.failure else "passed")
     if verdict.failure:
-        outcome = "not attempted" if verdict.status == "not_attempted" else "not passed"
-        raise CheckFailed(f'{name} is {outcome}. {verdict.reason} Stuck? Try hint("{name}").')
+        opening = failure_opening(name, attempted=verdict.status != "not_attempted")
+        raise CheckFailed(f'{opening}{verdict.reason} Stuck? Try hint("{name}").')
 
 
 def hint(exercise: str | Exercise) -> None:

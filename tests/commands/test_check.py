@@ -9,6 +9,7 @@ import pytest
 from ascendsim.cli import main
 from ascendsim.commands.cell_runner import run_cells
 from ascendsim.grading import catalogue
+from ascendsim.grading.batch.notebook import read_cells
 
 UNKNOWN_KERNEL = {"name": "not-installed", "display_name": "Not installed"}
 
@@ -123,8 +124,12 @@ def test_agrees_with_the_batch_grader_on_the_real_course(tmp_path, capsys):
     main(["check", str(student)])
     checked = verdicts(capsys.readouterr().out)
     solved = {exercise.id for exercise in catalogue.exercises_of(lesson)}
-    passed = {name: verdict == "passed" for name, verdict in checked.items()}
-    assert passed == {each.id: each.id in solved for each in catalogue.all_exercises()}
+    cells = [cell for path in student.glob("exercises/*.ipynb") for cell in read_cells(path)]
+    stubs = {name for cell in cells if "todo(" in cell.source for name in cell.defines}
+    assert checked == {
+        each.id: "passed" if each.id in solved else "to do" if each.name in stubs else "FAILED"
+        for each in catalogue.all_exercises()
+    }
 
     main(["grade", str(tmp_path / "class"), "--out", str(tmp_path / "grades")])
     with (tmp_path / "grades/results.csv").open(encoding="utf-8-sig", newline="") as file:
