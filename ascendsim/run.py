@@ -91,7 +91,7 @@ class Run:
             raise ValueError(f"That is no output of this launch. Its arrays are named {', '.join(self.trace.arrays)}.")
         array = self.trace.arrays[name]
         flat = int(np.ravel_multi_index(index, array.shape)) if isinstance(index, tuple) else index
-        size = array.nbytes // array.dtype.itemsize
+        size = array.size
         if not -size <= flat < size:
             raise IndexError(f"`{name}` has {size} elements, so there is no element {index}.")
         return provenance(self.trace, array, int(flat) % size)

@@ -41,7 +41,7 @@ class Report:
         if memory.writes.all and not memory.reads.all and len(gaps := memory.unwritten()):
             at, array = memory.writes.all[-1][0], memory.array
             detail = (
-                f"{int((gaps[:, 1] - gaps[:, 0]).sum())} of the {array.nbytes // array.dtype.itemsize} elements of "
+                f"{int((gaps[:, 1] - gaps[:, 0]).sum())} of the {array.size} elements of "
                 f"`{array.name}` are never written, the first at index {gaps[0, 0]}. They keep what they held before."
             )
             self.add(Finding("unwritten", "note", detail, at.site, at.core, at.passes, at.index))

@@ -59,6 +59,10 @@ class GlobalArray:
     shape: tuple[int, ...]
     nbytes: int
 
+    @property
+    def size(self) -> int:
+        return self.nbytes // self.dtype.itemsize
+
 
 @dataclass(eq=False)
 class Layout:

@@ -140,7 +140,7 @@ def _gaps(outcome: Outcome) -> Panel | None:
     if not (outcome.name and outcome.trace.finished):
         return None
     array = outcome.trace.arrays[outcome.name]
-    size = array.nbytes // array.dtype.itemsize
+    size = array.size
     missing = cover_of(outcome.trace, array)[:size] == NEVER
     if not missing.any() or (outcome.accuracy and outcome.verdict.level == "good"):
         return None

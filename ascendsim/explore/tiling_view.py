@@ -30,7 +30,7 @@ def draw_tiling(picture: Picture, outcome: Outcome) -> Verdict:
         return outcome.verdict
     array = trace.arrays[outcome.name or list(trace.arrays)[-1]]
     stores = _stores(trace, array)
-    size = array.nbytes // array.dtype.itemsize
+    size = array.size
     cover = cover_of(trace, array)
     x = Scale(0, max(len(cover), 1), LEFT, SPLIT)
     shape = " × ".join(f"{length:,}" for length in array.shape)
@@ -76,7 +76,7 @@ def _spans(stores: list[Instruction], array: GlobalArray) -> tuple[Array, Array]
 
 def cover_of(trace: Trace, array: GlobalArray) -> Array:
     """The state of each element. It runs on past the array, by at most as much again, where the kernel did."""
-    stores, size = _stores(trace, array), array.nbytes // array.dtype.itemsize
+    stores, size = _stores(trace, array), array.size
     if not stores:
         return np.full(size, NEVER)
     starts, stops = np.clip(_spans(stores, array), 0, 2 * size + END_LANES)

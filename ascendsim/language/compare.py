@@ -9,13 +9,14 @@ from ..device.core import Core, this_core
 from ..device.findings import NotSimulatedError
 from ..device.marks import ALL_BITS, Lanes, Taint, merge, out_of_range, taints
 from ..device.ordering import VECTOR
+from ..device.registers import ALL_LANES
 from ..device.trace import Instruction, Region
 from ..numerics.dtypes import int8, int32, uint8, uint16, uint32, uint64
 from ..numerics.rounding import Array
 from .addressing import live_lanes, operand, repeats_interfere
 from .alu import marks_of
 from .enums import CMPMODE, SelMode
-from .masks import Pattern, mask_form
+from .masks import mask_form, repeated
 from .operands import FLOATS, bind, check_dtypes, check_local, field
 from .tensors import LocalTensor
 from .vector import DENSE, NO_SCALAR, extent, read_strides, scalar_lanes, source_regions, width_of
@@ -71,7 +72,7 @@ def _compare(
         form, _, _, repeats, _ = mask_form(core, given["mask"], given["repeat_times"], width)
     if not repeats:
         return
-    pattern = Pattern(form, width, (1 << width) - 1, repeats, repeats * width)
+    pattern = repeated(form, ALL_LANES, repeats, width)
     target, sources = dst.region(core, "dst", 0, pattern.lanes // 8), source_regions(core, tensors, (pattern, strides))
     instruction = core.issue(op, form, VECTOR, target, sources, repeats)
     instruction.mode, instruction.feeds = mode.name, _eight_lanes

@@ -9,11 +9,12 @@ from ..device.chip import BLOCK_BYTES, REPEAT_BLOCKS
 from ..device.core import Core, this_core
 from ..device.marks import Lanes
 from ..device.ordering import VECTOR
+from ..device.registers import ALL_LANES
 from ..device.trace import Region
 from ..numerics.rounding import Array
 from .addressing import check_apart, live_lanes, operand, strides_of
 from .alu import ADD, Alu
-from .masks import Pattern, count_form, count_in_normal_mode, mask_form
+from .masks import Pattern, count_form, count_in_normal_mode, mask_form, repeated
 from .operands import ARITHMETIC, MOVABLE, bind, check_dtypes, check_local, field
 from .params import BrcbRepeatParams, CopyRepeatParams
 from .tensors import LocalTensor
@@ -106,7 +107,7 @@ def brcb(dst: LocalTensor, src0: LocalTensor, repeat_times: Any, repeat_params: 
     strides = strides_of(core, "dst", repeat_params.dst_blk_stride, repeat_params.dst_rep_stride, repeat_bits=16)
     repeats, width, size = field(core, "repeat_times", repeat_times, 8), width_of(dst), dst.dtype.itemsize
     if repeats:
-        pattern = Pattern("mask", width, (1 << width) - 1, repeats, repeats * width)
+        pattern = repeated("mask", ALL_LANES, repeats, width)
         target = operand(core, "dst", dst, pattern, strides)
         source = src0.region(core, "src0", 0, repeats * REPEAT_BLOCKS * size)
         spread(core, "brcb", pattern, target, source, np.arange(pattern.lanes) // (BLOCK_BYTES // size))

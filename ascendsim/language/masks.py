@@ -84,10 +84,10 @@ def mask_form(
         _overwrite(core, count)
         return _counted("counter", count, width)
     _overwrite(core, _as_bits(core, mask, width))
-    return _repeated("bits" if by_bits else "mask", register.value, repeats, width)
+    return repeated("bits" if by_bits else "mask", register.value, repeats, width)
 
 
-def _repeated(form: str, bits: int, repeats: int, width: int) -> Pattern:
+def repeated(form: str, bits: int, repeats: int, width: int) -> Pattern:
     live = bits & (1 << width) - 1
     return Pattern(form, width, live, repeats, repeats * live.bit_count())
 
@@ -101,7 +101,7 @@ def _from_register(core: Core, mask: Any, repeats: int, width: int) -> Pattern:
         differs, held = expected not in (pattern.lanes, pattern.lanes / max(repeats, 1)), f"a count of {pattern.lanes}"
     else:
         live = register.value & (1 << width) - 1
-        pattern = _repeated("bits" if live & live + 1 else "mask", live, repeats, width)
+        pattern = repeated("bits" if live & live + 1 else "mask", live, repeats, width)
         expected = _as_bits(core, mask, width)
         differs, held = expected != live, f"a mask of {live.bit_count()} lanes"
     set_for_another = not register.explicit or bool(register.used_for - {expected})
