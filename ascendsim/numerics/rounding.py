@@ -1,5 +1,6 @@
 """Rounding a value into a type: every mode of Cast, overflow to inf, and saturation."""
 
+import math
 from collections.abc import Callable
 from enum import IntEnum
 from functools import cache
@@ -11,7 +12,8 @@ from numpy.typing import ArrayLike, NDArray
 from .dtypes import DataType
 
 Array = NDArray[Any]
-_HALF = np.dtype(np.float16)
+_HALF, _FLOAT32, _UINT16, _UINT32 = map(np.dtype, ("float16", "float32", "uint16", "uint32"))
+_FRACTION_BITS = np.array(23, _UINT32)  # of float32
 
 
 class RoundMode(IntEnum):
@@ -106,13 +108,36 @@ def _every_half() -> Array:
 def to_float32(values: Array) -> Array:
     """NumPy converts halves one by one, so a table is quicker."""
     if values.dtype is _HALF:
-        return _every_half().take(values.view(np.uint16), mode="wrap")
-    return values.astype(np.float32)
+        return _every_half().take(values.view(_UINT16), None, None, "wrap")
+    return values.astype(_FLOAT32)
+
+
+@cache
+def _rounding_addends() -> Array:
+    """By the sign and exponent of a float32: a number so large that its spacing is the one that half has there.
+
+    Adding it rounds the value as half would, and leaves the half's fraction in the lowest bits of the sum. The addend
+    brings the half's sign and exponent along, in the bits above those. It is NaN where half may overflow.
+    """
+    sign, exponent = np.divmod(np.arange(512), 256)
+    power = np.maximum(exponent - 127, -14)
+    bits = sign << 31 | (power + 13 + 127) << 23 | sign << 15 | (power + 14) << 10
+    return np.where(power < 15, bits, 0x7FC00000).astype(_UINT32).view(_FLOAT32)
+
+
+def to_half(values: Array) -> tuple[Array, bool]:
+    """Round float32 to half, in bulk if there are many. The flag says that all results are known to be finite."""
+    if len(values) > 1000:
+        sums = _rounding_addends().take(values.view(_UINT32) >> _FRACTION_BITS, None, None, "wrap")
+        if not math.isnan(sums.item(sums.argmax())):
+            sums += values
+            return sums.view(_UINT32).astype(_UINT16).view(_HALF), True
+    return values.astype(_HALF), False
 
 
 def all_finite(values: Array) -> bool:
     if values.dtype is _HALF and len(values) > 1000:  # NumPy tests halves one by one too, but integers in bulk
-        magnitudes = values.view(np.uint16) & 0x7FFF
+        magnitudes = values.view(_UINT16) & 0x7FFF
         return magnitudes.item(magnitudes.argmax()) < 0x7C00
     return 0 not in np.isfinite(values).tobytes()  # several times as quick as all()
 

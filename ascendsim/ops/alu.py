@@ -15,7 +15,7 @@ from ..device.trace import Instruction
 from ..device.unified_buffer import BUILT_BITS
 from ..numerics import estimates
 from ..numerics.dtypes import DataType, bfloat16, half
-from ..numerics.rounding import Array, all_finite, settle, to_float32
+from ..numerics.rounding import Array, all_finite, settle, to_float32, to_half
 from ..text import _, sentences
 
 MATERIAL_SHARE = 0.01  # a sum that loses this much of itself gets an `absorbed` note
@@ -98,9 +98,9 @@ class Alu:
     def apply(self, primitive: Primitive, operands: tuple[Lanes, ...]) -> Lanes:
         inputs = [operands[0].values, operands[1].values] if len(operands) == 2 else [operands[0].values]
         if self.dtype is half and len(inputs[0]) >= _MANY_LANES and type(primitive.compute) is np.ufunc:
-            values = primitive.compute(*map(to_float32, inputs)).astype(np.float16)  # as NumPy does, but in bulk
+            values, finite = to_half(primitive.compute(*map(to_float32, inputs)))  # as NumPy does, but in bulk
         else:
-            values = primitive.compute(*inputs)
+            values, finite = primitive.compute(*inputs), False
         marks = None
         if operands[0].marks is not None or operands[-1].marks is not None:
             marks = primitive.inherit(values, operands)
@@ -110,7 +110,7 @@ class Alu:
             if primitive.is_estimate:
                 texts = partial(_describe_estimate, self.core, primitive)
                 self.note_loss(inputs[0], values, estimates.RESULT_BITS, texts)
-            return self.apply_overflow_mode(primitive.text, values, marks, inputs)
+            return Lanes(values, marks) if finite else self.apply_overflow_mode(primitive.text, values, marks, inputs)
         if primitive.builds_bits:
             return Lanes(values, marks, np.array([BUILT_BITS]))
         if primitive.can_wrap:

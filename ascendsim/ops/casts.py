@@ -10,7 +10,7 @@ from ..device.core import Core, this_core
 from ..device.findings import show
 from ..device.marks import Lanes, Taint
 from ..numerics.dtypes import DataType, as_dtype, bfloat16, float32, half, int8, int16, int32, int64, uint8
-from ..numerics.rounding import TO_WHOLE, RoundMode, convert, round_significand, to_float32, widen
+from ..numerics.rounding import TO_WHOLE, RoundMode, convert, round_significand, to_float32, to_half, widen
 from ..text import _, listed, sentences
 from .alu import Alu, describe_overflow
 from .params import UnaryRepeatParams
@@ -123,8 +123,10 @@ def to_float(mode: RoundMode, alu: Alu, source: Lanes) -> Lanes:
     if dtype is half and given.dtype == np.int32:
         scale = alu.core.registers.dequantise_scale
         exact, mode, text = widen(given) * scale, RoundMode.CAST_RINT, f"{{}} * {show(scale)}"
-    marks = source.marks
-    if exact is given and mode <= _RINT and float32 in (dtype, old) and given.itemsize <= 4:
+    marks, finite = source.marks, False
+    if dtype is half and old is float32 and mode <= _RINT:
+        values, finite = to_half(given)
+    elif exact is given and mode <= _RINT and float32 in (dtype, old) and given.itemsize <= 4:
         values = to_float32(given) if dtype is float32 else given.astype(dtype.dtype)  # one rounding, without float64
     else:
         values = convert(exact, dtype, mode)
@@ -136,7 +138,7 @@ def to_float(mode: RoundMode, alu: Alu, source: Lanes) -> Lanes:
             stopped = np.isfinite(values) & (np.abs(round_significand(widen(exact), dtype, mode)) > dtype.max)
             describe = partial(describe_overflow, text, dtype)
             marks = alu.core.mark(Taint.OVERFLOW, alu.instruction, stopped, marks, describe, values, given)
-    return alu.apply_overflow_mode(text, values, marks, [given])
+    return Lanes(values, marks) if finite else alu.apply_overflow_mode(text, values, marks, [given])
 
 
 def _describe_loss(old: DataType, new: DataType, given: str, result: str, error: float) -> tuple[str, str]:

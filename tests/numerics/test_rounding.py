@@ -9,7 +9,7 @@ import pytest
 from gfloat.formats import format_info_bfloat16, format_info_binary16, format_info_binary32
 
 import ascendsim as asc
-from ascendsim.numerics.rounding import convert, spacing
+from ascendsim.numerics.rounding import convert, spacing, to_half
 from tests.kernels import on_tiles, same_bits
 
 Mode = asc.RoundMode
@@ -129,3 +129,29 @@ def test_limits_are_gfloats(dtype):
 def test_spacing_is_the_gap_to_the_next_value():
     values = np.unique(decoded(asc.half)[:0x7C00])
     assert (spacing(values[:-1], asc.half) == np.diff(values)).all()
+
+
+def test_rounding_many_lanes_to_half_at_and_beside_every_half_and_every_tie():
+    halves = decoded(asc.half)[:0x7C01].clip(max=65536)
+    points = np.concatenate([halves, (halves[:-1] + halves[1:]) / 2]).astype(np.float32)
+    points = np.sort(np.concatenate([points, np.nextafter(points, 0), np.nextafter(points, np.inf)]))
+    in_bulk = 0
+    for part in (*np.array_split(points, 100), *np.array_split(-points, 100)):
+        expected = gfloat.round_ndarray(format_info_binary16, part.astype(np.float64))
+        with np.errstate(over="ignore"):
+            values, finite = to_half(part)
+        assert values.astype(np.float64).tobytes() == expected.tobytes()
+        assert not finite or np.isfinite(expected).all()
+        in_bulk += finite
+    assert in_bulk > 180
+
+
+@pytest.mark.parametrize("odd_one", [np.nan, np.inf, -np.inf, 65520, -1e38])
+@pytest.mark.parametrize("lane", [0, 1234, 4095])
+def test_one_lane_that_half_cannot_hold_is_found_among_many(odd_one, lane):
+    given = np.ones(4096, np.float32)
+    given[lane] = odd_one
+    with np.errstate(over="ignore"):
+        values, finite = to_half(given)
+    assert not finite
+    assert np.flatnonzero(~np.isfinite(values)).tolist() == [lane]
