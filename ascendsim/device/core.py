@@ -17,7 +17,7 @@ from .chip import Pipe
 from .findings import CODES, Finding, KernelError
 from .launch import Launch, inside_routine
 from .marks import Lanes, Taint, of_lanes
-from .ordering import MTE2, ONE, Ordering
+from .ordering import MTE2, Ordering
 from .registers import Allocations, Registers
 from .site import Locator, Site
 from .trace import DETAIL_BYTES, DETAIL_INSTRUCTIONS, Buffer, CoreTotals, Instruction, Region
@@ -60,7 +60,7 @@ class Core:
     def __init__(self, launch: Launch, index: int) -> None:
         self.launch, self.index, self.trace = launch, index, launch.trace
         self.ub = UnifiedBuffer(index)
-        self.ordering = Ordering(launch, self)
+        self.ordering = Ordering(launch, self, self.ub)
         self.registers = Registers()
         self.allocations = Allocations()
         self.passes: tuple[int, ...] = ()
@@ -115,20 +115,26 @@ class Core:
         self, spec: Any, form: str, pipe: Pipe, dst: Region | None, sources: tuple[Region, ...], repeats: int = 1
     ) -> Instruction:
         """Record an instruction. `spec` is its row of the instruction table."""
-        launch, ordering, instructions = self.launch, self.ordering, self.trace.instructions
+        launch, clock, instructions = self.launch, self.ordering.pipes[pipe], self.trace.instructions
         index = len(instructions)
         launch.steps_left -= 1
         if launch.steps_left < 0:
             self.step()
         if index >= self._checkpoint or launch.kept_bytes > DETAIL_BYTES:
             self._take_stock(index)
-        ordering.stamps[pipe] = stamp = ordering.stamps[pipe] + ONE[pipe]
-        instruction = Instruction(
-            index, spec.name, form, pipe, self.index, self.calling or self.here(), self.passes, dst, sources, repeats,
-            ordering.clocks[pipe], stamp, self.phase, self.scalar_ops, self.loop_passes, spec, self._routine,
-        )  # fmt: skip
-        instructions.append(instruction)
-        return instruction
+        new = Instruction()
+        new.index, new.spec, new.op = index, spec, spec.name
+        new.form, new.pipe, new.repeats = form, pipe, repeats
+        new.dst, new.sources = dst, sources
+        new.core, new.phase, new.passes = self.index, self.phase, self.passes
+        new.site, new.routine = self.calling or self.here(), self._routine
+        new.scalar_ops, new.loop_passes = self.scalar_ops, self.loop_passes
+        new.clock = clock.waited
+        new.stamp = clock.stamp = clock.stamp + clock.one
+        new.scalar = new.mode = new.feeds = None
+        new.scalar_mark = 0
+        instructions.append(new)
+        return new
 
     def _take_stock(self, index: int) -> None:
         """Decide whether values are still kept, and when to decide that again."""
@@ -162,12 +168,12 @@ class Core:
             self.ordering.touch_ub(instruction, region, False)
             if home.queued:
                 self._note_queued(region)
-            written, lanes = self.ub.latest.get(home, NOTHING)
-            same = written.stop == region.stop and written.start == region.start and written.dtype is region.dtype
+            last = home.latest
+            same = last and last.stop == region.stop and last.start == region.start and last.dtype is region.dtype
             if same and region.layout is None:
                 if not self.trace.partial:
-                    region.values = lanes.values  # which the trace holds already
-                return lanes
+                    region.values = home.lanes.values  # which the trace holds already
+                return home.lanes
             values, plain = self.ub.values(region), self.ub.is_plain(region)
             lanes = Lanes(values) if plain else self._history.read(instruction, region, values, as_bits, by_byte)
         else:
@@ -221,12 +227,6 @@ class Core:
         if lanes.marks is not None:
             region.marks = np.broadcast_to(of_lanes(lanes.marks), values.shape)
             self.launch.kept_bytes += lanes.marks.nbytes
-
-    def share_bytes(self) -> None:
-        """From now on a byte of UB may be reached through two buffers, so the short cuts by buffer are off."""
-        self.ub.save()
-        self.ub.buffers_apart = self.ordering.buffers_apart = False
-        self.ub.latest.clear()
 
     def _note_queued(self, region: Region) -> None:
         detail = _(
@@ -362,8 +362,6 @@ def _run_core(core: Core, body: Callable[[Core], None]) -> None:
         core.trace.totals[core.index] = CoreTotals(core.scalar_ops, core.loop_passes, core.allocations.highest)
         running.set(None)
         core.use(Nowhere())
+        core.ub.close()
         for part in ("ub", "ordering", "allocations", "_history"):  # or cycles would keep 2 MB for each core alive
             vars(core).pop(part, None)
-
-
-NOTHING: Any = Region("", None, None, -1, -1), None  # type: ignore[arg-type]

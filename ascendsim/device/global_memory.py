@@ -44,6 +44,7 @@ class GlobalMemory:
         self.array = array
         self.writeable = host.flags.writeable
         self.bytes = host.reshape(-1).view(np.uint8)
+        self._elements = self.bytes.view(array.dtype.dtype)
         self.reads, self.writes = Accesses(array.room), Accesses(array.room)
         self.cached_lines: set[tuple[int, int]] = set()  # (core, line) of scalar stores not yet flushed
         self._was_read = self._was_written = False
@@ -80,7 +81,7 @@ class GlobalMemory:
             self._keep_for_replay()
         if region.start >= 0 and region.stop <= self.array.nbytes:
             if region.layout is None:
-                return self.bytes[region.start : region.stop].copy().view(region.dtype.dtype)
+                return self._stretch(region).copy()
             if type(region.layout) is Rows:
                 return self._rows(region, region.layout).flatten()
             return self._at_any_byte(region)[region.addresses()]
@@ -94,11 +95,17 @@ class GlobalMemory:
             self._was_written = True
             self._keep_for_replay()
         if region.layout is None and region.start >= 0 and region.stop <= self.array.nbytes:
-            self.bytes[region.start : region.stop] = values.view(np.uint8)
+            self._stretch(region)[...] = values
         elif type(region.layout) is Rows and self.holds(region):
             self._rows(region, region.layout)[...] = values.reshape(region.layout.count, -1)
         elif (inside := self.lanes_inside(region)).any():
             self._at_any_byte(region)[region.addresses()[inside]] = values[inside]
+
+    def _stretch(self, region: Region) -> Array:
+        dtype, size = region.dtype, region.dtype.itemsize
+        if dtype is self.array.dtype and not region.start % size:
+            return self._elements[region.start // size : region.stop // size]
+        return self.bytes[region.start : region.stop].view(dtype.dtype)
 
     def _rows(self, region: Region, rows: Rows) -> Array:
         shape, strides = (rows.count, rows.length // rows.itemsize), (rows.pitch, rows.itemsize)

@@ -11,6 +11,7 @@ from .chip import CACHE_LINE_BYTES, EVENT_NAMES, Pipe
 from .global_memory import Access, Accesses, GlobalMemory
 from .launch import Launch
 from .trace import Instruction, Region, Rows
+from .unified_buffer import UnifiedBuffer
 
 SCALAR = Pipe.SCALAR
 
@@ -31,16 +32,13 @@ class Touch(NamedTuple):
 
 
 class Clocks(Protocol):
-    unsorted: dict[Any, list[tuple[Instruction, Region, bool]]]
-    buffers_apart: bool
-
     def may_be_running(self, earlier: Instruction, later: Instruction) -> bool: ...
     def hold_back(self, instruction: Instruction, behind: Pipe) -> None: ...
 
 
 class Races:
-    def __init__(self, launch: Launch, core: Reporter, ordering: Clocks) -> None:
-        self._launch, self._core, self._ordering = launch, core, ordering
+    def __init__(self, launch: Launch, core: Reporter, ordering: Clocks, ub: UnifiedBuffer) -> None:
+        self._launch, self._core, self._ordering, self._ub = launch, core, ordering, ub
         # Accesses to UB in order of time, by buffer and pipe. Once buffers share bytes, they count as one: None.
         self._sorted: dict[Any, dict[Pipe, dict[Any, Any]]] = defaultdict(lambda: defaultdict(dict))
 
@@ -69,12 +67,11 @@ class Races:
             self._unordered(earlier, Touch(instruction, region, writes))
 
     def _by_pipe(self, buffer: Any) -> dict[Pipe, dict[Any, Any]]:
-        unsorted = self._ordering.unsorted
-        if self._ordering.buffers_apart:
-            new = unsorted.pop(buffer, [])
-        else:
-            buffer, new = None, [touch for touches in unsorted.values() for touch in touches]
-            unsorted.clear()
+        """Accesses are sorted only now that the need has come."""
+        new = buffer.accesses.copy()
+        buffer.accesses.clear()
+        if not self._ub.buffers_apart:
+            buffer = None
             for home in [home for home in self._sorted if home is not None]:
                 new += [touch for touches in self._sorted.pop(home).values() for touch in touches.values()]
             new.sort(key=lambda touch: touch[0].index)

@@ -49,6 +49,10 @@ class Buffer:
     since: int = 0  # the first instruction of its present lease, if it is a LocalTensorAuto's
     written: Clock = 0  # the clock at which all writes to it so far are over
     touched: Clock = 0  # the same for all accesses
+    # These serve while its core runs.
+    latest: Any = field(default=None, repr=False)  # the Region of its last write, if that was plain and still counts
+    lanes: Any = field(default=None, repr=False)  # what the last plain write gave it
+    accesses: list[Any] = field(default_factory=list, repr=False)  # each as (instruction, region, whether it writes)
 
     @property
     def name(self) -> str:
@@ -159,9 +163,9 @@ class Region:
         return bool((np.searchsorted(other_stops, starts, "right") < np.searchsorted(other_starts, stops)).any())
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, init=False)
 class Instruction:
-    """One call that moved or computed data."""
+    """One call that moved or computed data. `Core.issue` fills it in, which is twice as quick as a constructor."""
 
     index: int  # its place in Trace.instructions
     op: str  # the call's name, such as "add", "data_copy_pad" or "get_value"
@@ -178,12 +182,12 @@ class Instruction:
     phase: int  # how many sync_all calls its core had passed
     scalar_ops: int  # scalar arithmetic and queue, flag and tensor calls that its core had made so far
     loop_passes: int  # loop passes that its core had begun so far
-    spec: Any = None  # its row of the instruction table
-    routine: str | None = None  # the library call that it is a part of
-    scalar: Any = None  # the scalar operand, after conversion
-    scalar_mark: int = 0
-    mode: str | None = None  # the RoundMode, CMPMODE or SelMode by name; "add", "max" or "min" for an atomic copy
-    feeds: Callable[[int], Any] | None = None  # see lanes_behind; it may give them by role, in a dict
+    spec: Any  # its row of the instruction table
+    routine: str | None  # the library call that it is a part of
+    scalar: Any  # the scalar operand, after conversion
+    scalar_mark: int
+    mode: str | None  # the RoundMode, CMPMODE or SelMode by name; "add", "max" or "min" for an atomic copy
+    feeds: Callable[[int], Any] | None  # see lanes_behind; it may give them by role, in a dict
 
     def lanes_behind(self, lane: int, source: Region) -> Any:
         """The lanes of a source that went into one lane of dst, as an index for NumPy."""
@@ -242,7 +246,7 @@ class Trace:
     arrays: dict[str, GlobalArray] = field(default_factory=dict)  # by parameter name
     instructions: list[Instruction] = field(default_factory=list)  # core by core, from one sync_all to the next
     buffers: list[Buffer] = field(default_factory=list)
-    queue_log: list[Any] = field(default_factory=list)  # each QueueEvent as a plain tuple
+    queue_log: list[Any] = field(default_factory=list)  # the fields of each QueueEvent, end to end
     totals: dict[int, CoreTotals] = field(default_factory=dict)
     findings: list[Finding] = field(default_factory=list)  # errors, warnings, notes; each in the order they arose
     printed: list[str] = field(default_factory=list)  # by printf and dump_tensor
@@ -253,7 +257,7 @@ class Trace:
     @cached_property
     def queue_events(self) -> list[QueueEvent]:
         """Queue calls outnumber instructions three to one, and few launches are asked for them."""
-        return [QueueEvent(*fields) for fields in self.queue_log]
+        return [QueueEvent(*self.queue_log[at : at + 4]) for at in range(0, len(self.queue_log), 4)]
 
     @property
     def chip(self) -> Chip:

@@ -10,7 +10,7 @@ from ..numerics.dtypes import DataType
 from ..numerics.rounding import Array
 from .chip import UB_BYTES
 from .marks import Lanes
-from .trace import Buffer, GlobalArray, Region
+from .trace import Buffer, Region
 
 # A byte's state is the code of the type that last wrote it, or NOT_WRITTEN; MARKED says that `marks` applies.
 NOT_WRITTEN = 0
@@ -39,12 +39,12 @@ class UnifiedBuffer:
     def __init__(self, core: int) -> None:
         self._skip = core * 4001 % UB_BYTES  # so that cores do not agree on their junk
         self._typed: dict[DataType, Array] = {}
-        # Each buffer's last write, if it was plain. Most operands are just that, and then need no copy.
-        self.latest: dict[Buffer | GlobalArray, tuple[Region, Lanes]] = {}
-        # Most such writes are replaced before anything looks at their bytes, so the bytes are brought up to date late.
-        self._unsaved: dict[Any, tuple[Region, Lanes]] = {}
+        self._buffers: list[Buffer] = []
+        # Most plain writes are replaced before anything looks at their bytes, so the bytes are brought up to date late.
+        self._unsaved: dict[Any, Region] = {}  # by buffer, which has the values
         self._forgotten: set[Any] = set()  # buffers
         self.buffers_apart = True  # no byte can be reached through two buffers
+        self._accesses: list[Any] = []  # once that has ended, all buffers share this list
 
     # Made on first use: many kernels only ever read what they have just written.
 
@@ -75,9 +75,9 @@ class UnifiedBuffer:
             buffer = self._forgotten.pop()
             self._set_state(buffer.start, buffer.stop, NOT_WRITTEN)
         while self._unsaved:
-            buffer, (region, lanes) = self._unsaved.popitem()
-            self._as(region.dtype)[_index(region)] = lanes.values
-            if buffer in self.latest:
+            buffer, region = self._unsaved.popitem()
+            self._as(region.dtype)[_index(region)] = buffer.lanes.values
+            if buffer.latest:
                 self._set_state(region.start, region.stop, region.dtype.code)
 
     def _set_state(self, start: int, stop: int, state: int) -> None:
@@ -102,15 +102,16 @@ class UnifiedBuffer:
 
     def write(self, region: Region, lanes: Lanes) -> None:
         """The values must be of the region's type, one for each lane, and must not be changed afterwards."""
-        home = region.home
+        buffer: Any = region.home
         if region.layout is None and lanes.marks is None and lanes.formats is None and self.buffers_apart:
-            before = self._unsaved.get(home)
-            if before and (before[0].start != region.start or before[0].stop > region.stop):
+            before = self._unsaved.get(buffer)
+            if before is not None and (before.start != region.start or before.stop > region.stop):
                 self.save()
-            self.latest[home] = self._unsaved[home] = region, lanes
+            buffer.latest = self._unsaved[buffer] = region
+            buffer.lanes = lanes
             return
         self.save()
-        self.latest.pop(home, None)
+        buffer.latest = None
         size, index = region.dtype.itemsize, _index(region)
         self._as(region.dtype)[index] = lanes.values
         if region.layout is None and lanes.marks is None and lanes.formats is None:
@@ -122,12 +123,34 @@ class UnifiedBuffer:
             states = states | (marks != 0) * MARKED
         self._states.reshape(-1, size)[index] = states
 
-    def forget(self, start: int, stop: int, only_in: Buffer | None = None) -> None:
-        """The bytes stay as they are, but from now on nothing may rely on them. `only_in` is their buffer, whole."""
-        if only_in and self.buffers_apart:
-            self._forgotten.add(only_in)
-            self.latest.pop(only_in, None)
-            return
+    def forget(self, buffer: Buffer) -> None:
+        """Its bytes stay as they are, but from now on nothing may rely on them."""
+        if self.buffers_apart:
+            self._forgotten.add(buffer)
+            buffer.latest = None
+        else:
+            self.forget_part(buffer, buffer.start, buffer.stop)
+
+    def forget_part(self, buffer: Any, start: int, stop: int) -> None:
         self.save()
         self._set_state(start, stop, NOT_WRITTEN)
-        self.latest.clear()
+        buffer.latest = None
+
+    def add(self, buffer: Buffer) -> None:
+        if not self.buffers_apart:
+            buffer.accesses = self._accesses
+        self._buffers.append(buffer)
+
+    def share_bytes(self) -> None:
+        """From now on a byte may be reached through two buffers, so the short cuts by buffer are off."""
+        if self.buffers_apart:
+            self.save()
+            self.buffers_apart = False
+            for buffer in self._buffers:
+                self._accesses += buffer.accesses
+                buffer.latest, buffer.accesses = None, self._accesses
+
+    def close(self) -> None:
+        """The trace keeps the buffers, but must not keep what they hold."""
+        for buffer in self._buffers:
+            buffer.latest, buffer.lanes, buffer.accesses = None, None, []

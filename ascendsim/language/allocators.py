@@ -46,7 +46,7 @@ class LocalTensorAuto(LocalTensor):
         placed[buffer] = now
         buffer.lease += 1
         buffer.since = len(core.trace.instructions)
-        core.ub.forget(buffer.start, buffer.stop, buffer)
+        core.ub.forget(buffer)
         self.bind(buffer, size)
 
 

@@ -6,6 +6,7 @@ import inspect
 from collections.abc import Callable
 from types import FunctionType
 from typing import TYPE_CHECKING, Annotated, Any, Generic, NamedTuple, TypeVar, get_args, get_origin
+from weakref import WeakKeyDictionary
 
 from ..device.core import Core, running
 from ..numerics.dtypes import DataType
@@ -16,6 +17,7 @@ from .control import KERNEL_BUILTINS
 from .locate import CallPath, FrameLocator
 
 T = TypeVar("T")
+_ROOTS: WeakKeyDictionary["JitFunction", CallPath] = WeakKeyDictionary()  # kept apart, so that a kernel can be pickled
 
 # pyasc's options. The first two change what is simulated, and the rest concern only its compiler.
 OPTIONS = (
@@ -147,7 +149,7 @@ class JitFunction:
         arguments = Arguments(self.__name__, given)
         self._remember(Instance(constants, arguments.dtypes, frozenset(arguments.memories)))
         options["insert_sync"] = inserts_sync(self.fn, options)
-        root = CallPath()
+        root = _ROOTS.setdefault(self, CallPath())
 
         def body(core: Core) -> None:
             core.use(FrameLocator(root))

@@ -25,7 +25,7 @@ def in_simulator(frame: FrameType) -> bool:
 
 
 class CallPath:
-    """One function, reached by one chain of calls. Its sites are made once for all cores."""
+    """One function, reached by one chain of calls. Its sites are made once for all launches."""
 
     def __init__(self, code: CodeType | None = None, callers: tuple[Site, ...] = ()) -> None:
         self.code, self.callers = code, callers
@@ -67,16 +67,21 @@ class FrameLocator:
 
     def __init__(self, root: CallPath) -> None:
         self._root = self._path = root
+        self._sites = root.sites
         self._frame: Any = None  # the kernel's frame at the last call
         self._stack: dict[FrameType, CallPath] = {}  # the frames that have been seen, outermost first
 
     def here(self) -> Site:
         frame: Any = _getframe(2)
-        if frame is self._frame and (site := self._path.sites.get(frame.f_lasti)):
-            return site
+        if frame is self._frame:
+            try:
+                return self._sites[frame.f_lasti]
+            except KeyError:
+                pass
         while frame is not self._frame:
             if frame.f_globals.get("__package__") not in SIMULATOR_PACKAGES or not frame.f_back:
                 self._frame, self._path = frame, self._enter(frame)
+                self._sites = self._path.sites
                 break
             frame = frame.f_back
         return self._path.site(frame)

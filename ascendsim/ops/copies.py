@@ -18,13 +18,12 @@ from . import usual
 from .alu import ADD, MAX, MIN, Alu
 from .lanes import Placement, check_apart, field
 from .params import DataCopyExtParams, DataCopyPadExtParams, DataCopyPadParams, DataCopyParams
-from .scalars import Scalar, at_run_time, coerce, integer
+from .scalars import at_run_time, coerce, integer
 from .table import Family, Kind, Op, Parameter, define
-from .tensors import GlobalAddress, GlobalTensor, LocalTensor, Tensor
+from .tensors import GlobalAddress, GlobalTensor, Tensor
 from .vector import COUNT, DST, SRC, check_dtypes, take
 
 MTE2, VECTOR, MTE3 = Pipe.MTE2, Pipe.VECTOR, Pipe.MTE3
-_USUAL: dict[Any, Any] = {(LocalTensor, GlobalTensor): usual.load, (GlobalTensor, LocalTensor): usual.store}
 _ATOMIC_TYPES = (int8, int16, int32, half, bfloat16, float32)
 _ATOMIC_MODES = {"add": ADD, "max": MAX, "min": MIN}
 
@@ -71,11 +70,8 @@ def _move(core: Core, op: Op, form: str, pipe: Pipe, target: Region, source: Reg
 
 
 def _data_copy(core: Core, op: Op, dst: Tensor, src: Tensor, count: Any = None, repeat_params: Any = None) -> None:
-    quick, length = _USUAL.get((type(dst), type(src))), count.value if type(count) is Scalar else count
-    if quick and type(length) is int and dst.dtype is src.dtype and core.ordering.buffers_apart:
-        length *= dst.dtype.itemsize
-        if length > 0 and not length % BLOCK_BYTES and quick(core, op, dst, src, length):
-            return
+    if usual.copy(core, op, (dst, src, count)):  # for a count given by name
+        return
     pipe, params = _pipe(core, op, dst, src), repeat_params or count
     if isinstance(params, DataCopyParams):
         rows = field(core, "block_count", params.block_count, 12)
@@ -218,7 +214,8 @@ data_copy = define(
     "data_copy", Family.COPY,
     _("Copies whole 32-byte blocks: count elements, rounded down, or rows whose length and gaps are in blocks."),
     [(*way, size) for size in (COUNT, _ROWS) for way in (_LOAD, _STORE, (DST, SRC))], _data_copy,
-    pipe=None, exact=operator.pos, omits=_("The slice, ND/NZ and enhanced forms of data_copy are not simulated."),
+    pipe=None, exact=operator.pos, usual=usual.copy,
+    omits=_("The slice, ND/NZ and enhanced forms of data_copy are not simulated."),
 )
 data_copy_pad = define(
     "data_copy_pad", Family.COPY,

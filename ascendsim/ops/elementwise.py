@@ -14,6 +14,7 @@ from ..device.registers import ALL_LANES
 from ..numerics.dtypes import DataType, float32, half, int16, int32, uint16, uint32
 from ..text import _
 from . import alu as lane
+from . import usual
 from .alu import ADD, MUL, SUB, Alu
 from .lanes import check_counter, count_form, count_in_normal_mode, field, lane_numbers, mask_form, operand, repeated
 from .params import BinaryRepeatParams, BrcbRepeatParams, CopyRepeatParams, UnaryRepeatParams
@@ -96,6 +97,8 @@ def row(
 ) -> Any:
     if traits.get("widens"):  # the sources have a type of their own
         forms = tuple((DST, *(each._replace(generic="U") for each in form[1:])) for form in forms)
+    if forms is BINARY and not (traits.get("reads_dst") or traits.get("by_byte")):
+        traits["usual"] = usual.binary
     return define(
         name, Family.ELEMENTWISE, f"dst = {summary}", forms, run, *dtypes, formula=formula, exact=exact, **traits
     )

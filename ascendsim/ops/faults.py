@@ -100,7 +100,7 @@ def check_bounds(core: Core, region: Region, buffer: Buffer, start: int, length:
         )
         if region.start < 0 or region.stop > UB_BYTES:
             core.stop("ub-out-of-bounds", sentences(what, _("That is outside UB altogether, so a device would stop.")))
-        core.share_bytes()
+        core.ub.share_bytes()
         core.report("ub-out-of-bounds", sentences(what, _("A device runs on into the neighbouring buffer.")))
     elif region.stop > whole_blocks(start + length):
         detail = _(

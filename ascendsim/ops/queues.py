@@ -6,9 +6,9 @@ from itertools import cycle
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from ..device import OnFirstUse
-from ..device.chip import BLOCK_BYTES, EVENT_IDS, MAX_BUFFERS, Pipe
+from ..device.chip import BLOCK_BYTES, EVENT_IDS, MAX_BUFFERS
 from ..device.core import Core, this_core
-from ..device.ordering import MTE2, MTE3, START, VECTOR
+from ..device.ordering import START, PipeClock
 from ..device.site import Site
 from ..device.trace import Buffer, Clock
 from ..numerics.dtypes import DataType, int8, int32
@@ -23,12 +23,14 @@ else:
     faults = OnFirstUse(".faults", __package__)
 
 _new = object.__new__
+_GM, _VECIN, _VECOUT = TPosition.GM, TPosition.VECIN, TPosition.VECOUT
 
 
-def _pipes(src: TPosition, dst: TPosition) -> tuple[Pipe, Pipe]:
+def _pipes(core: Core, src: TPosition, dst: TPosition) -> tuple[PipeClock, PipeClock]:
     """The pipe that fills a buffer on its way from `src` to `dst`, and the pipe that uses it."""
-    producer = MTE2 if src == TPosition.GM or (src, dst) == (TPosition.VECIN, TPosition.VECOUT) else VECTOR
-    consumer = MTE3 if dst == TPosition.GM or (src, dst) == (TPosition.VECIN, TPosition.VECOUT) else VECTOR
+    pipes, straight_through = core.ordering, (src, dst) == (_VECIN, _VECOUT)
+    producer = pipes.mte2 if src == _GM or straight_through else pipes.vector
+    consumer = pipes.mte3 if dst == _GM or straight_through else pipes.vector
     return producer, consumer
 
 
@@ -45,12 +47,11 @@ class TQueBind:
         self._core = this_core()
         self._position = TPosition(dst if src == TPosition.GM else src)
         check_position(self._position)
-        self._producer, self._consumer = _pipes(src, dst)
+        self._producer, self._consumer = _pipes(self._core, src, dst)
         self._depth = integer(depth, "depth")
         self._buffers: list[Buffer] = []
-        # Each buffer is in one of these three.
+        # A buffer that is in neither of these two is held by the kernel.
         self._idle: dict[Buffer, Clock] = {}  # with what must finish before it is filled again
-        self._held: dict[Buffer, int] = {}  # by the kernel; with its lease
         self._queued: deque[tuple[Buffer, Clock]] = deque()
         self._taken_at: dict[Buffer, Site] = {}
         self._turns: Iterator[Buffer] = iter(())
@@ -67,28 +68,28 @@ class TQueBind:
         for buffer in self._turns:
             if buffer in idle:
                 break
-        core.ordering.wait(self._producer, idle.pop(buffer))
-        core.ub.forget(buffer.start, buffer.stop, buffer)
+        self._producer.wait(idle.pop(buffer))
+        core.ub.forget(buffer)
         core.scalar_ops += 1
-        self._taken_at[buffer] = site = core.here()
+        self._taken_at[buffer] = site = core.locator.here()
         if not (trace := core.trace).partial:
-            trace.queue_log.append((len(trace.instructions), "alloc_tensor", buffer, site))
+            trace.queue_log += len(trace.instructions), "alloc_tensor", buffer, site
         return self._hand_out(buffer, tensor or dtype)
 
     def enque(self, tensor: LocalTensor, src_user_pos: Any = None, dst_user_pos: Any = None) -> None:
         """Hand a filled tensor on."""
         core = self._core
-        if not isinstance(tensor, LocalTensor) or self._held.get(buffer := tensor._buffer) != tensor._lease:
+        buffer: Any = tensor._buffer if isinstance(tensor, LocalTensor) else None
+        if buffer not in self._buffers or buffer.lease != tensor._lease or buffer.queued:
             return self._refuse(tensor, "enque")
         if self._queued and len(self._queued) >= self._depth > 0:
             faults.queue_full(core, self._name(), self._depth)
-        del self._held[buffer]
-        producer = self._producer if src_user_pos is None else _pipes(src_user_pos, dst_user_pos)[0]
-        self._queued.append((buffer, core.ordering.signal(producer)))
+        producer = self._producer if src_user_pos is None else _pipes(core, src_user_pos, dst_user_pos)[0]
+        self._queued.append((buffer, producer.signal()))
         buffer.queued = True
         core.scalar_ops += 1
         if not (trace := core.trace).partial:
-            trace.queue_log.append((len(trace.instructions), "enque", buffer, core.here()))
+            trace.queue_log += len(trace.instructions), "enque", buffer, core.locator.here()
 
     def deque(
         self, dtype: Any = None, src_user_pos: Any = None, dst_user_pos: Any = None, tensor: LocalTensor | None = None
@@ -97,23 +98,24 @@ class TQueBind:
         core = self._core
         buffer, filled = self._queued.popleft() if self._queued else self._stale()
         buffer.queued = False
-        core.ordering.wait(self._consumer if src_user_pos is None else _pipes(src_user_pos, dst_user_pos)[1], filled)
+        consumer = self._consumer if src_user_pos is None else _pipes(core, src_user_pos, dst_user_pos)[1]
+        consumer.wait(filled)
         core.scalar_ops += 1
         if not (trace := core.trace).partial:
-            trace.queue_log.append((len(trace.instructions), "deque", buffer, core.here()))
+            trace.queue_log += len(trace.instructions), "deque", buffer, core.locator.here()
         return self._hand_out(buffer, tensor or dtype)
 
     def free_tensor(self, tensor: LocalTensor) -> None:
         """Give a tensor's buffer back."""
         core = self._core
-        if not isinstance(tensor, LocalTensor) or self._held.get(buffer := tensor._buffer) != tensor._lease:
+        buffer: Any = tensor._buffer if isinstance(tensor, LocalTensor) else None
+        if buffer not in self._buffers or buffer.lease != tensor._lease or buffer.queued:
             return self._refuse(tensor, "free_tensor")
-        del self._held[buffer]
         buffer.lease += 1
-        self._idle[buffer] = core.ordering.signal(self._consumer)
+        self._idle[buffer] = self._consumer.signal()
         core.scalar_ops += 1
         if not (trace := core.trace).partial:
-            trace.queue_log.append((len(trace.instructions), "free_tensor", buffer, core.here()))
+            trace.queue_log += len(trace.instructions), "free_tensor", buffer, core.locator.here()
 
     def has_tensor_in_que(self) -> Scalar:
         return Scalar(int(bool(self._queued)), int8)
@@ -133,7 +135,7 @@ class TQueBind:
             detail = _("{free_all_event} does not work on a queue of depth 0.", **self._core.spelled("free_all_event"))
             self._core.report("queue-misuse", detail)
         for clock in self._idle.values():
-            self._core.ordering.wait(self._producer, clock)
+            self._producer.wait(clock)
         if self._pipe:
             self._pipe._release_events(self)
 
@@ -144,7 +146,7 @@ class TQueBind:
         else:
             tensor = self._handle(dtype_or_handle)
         tensor._buffer = buffer
-        tensor._lease = self._held[buffer] = buffer.lease
+        tensor._lease = buffer.lease
         tensor._start = buffer.start
         tensor._size = buffer.stop - buffer.start
         return tensor
@@ -331,7 +333,9 @@ class TPipe:
         self._check_turns()
         allocations = self._core.allocations
         self._core.ordering.barrier()
-        self._core.ub.forget(0, allocations.top)
+        for buffer in allocations.buffers:
+            if buffer.kind != "raw":
+                self._core.ub.forget(buffer)
         allocations.top = 0
         allocations.buffers.clear()
         self.init()

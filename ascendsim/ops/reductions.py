@@ -205,7 +205,7 @@ def of_tensor(
     instruction, fold = _reduce(core, op, lanes, source, target, lanes.repeats * lanes.width, in_sequence)
     if lanes.repeats > 1 and work_bytes:
         core.ordering.touch_ub(instruction, work, True)
-        core.ub.forget(work.start, work.stop)
+        core.ub.forget_part(work.home, work.start, work.stop)
     if cal_index:
         fold = fold._replace(position=_index_in_source(core, op, fold.position, lanes, strides, src.dtype))
     order = ReduceOrder.ORDER_VALUE_INDEX if cal_index else ReduceOrder.ORDER_ONLY_VALUE
@@ -213,7 +213,7 @@ def of_tensor(
     # Except in these cases, the vendor's routine ends by waiting for the vector pipe and storing dst as a scalar.
     stays_on_vector = lanes.repeats == 1 if cal_index else sums and not in_sequence and lanes.repeats > lanes.width
     if not stays_on_vector:
-        core.ordering.wait(Pipe.SCALAR, core.ordering.signal(Pipe.VECTOR))
+        core.ordering.scalar.wait(core.ordering.vector.signal())
 
 
 def _tensor_extent(core: Core, op: Op, width: int, given: dict[str, Any]) -> tuple[LiveLanes, Strides]:

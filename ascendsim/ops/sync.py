@@ -45,7 +45,7 @@ def set_flag(event: HardEvent, event_id: Any = 0) -> None:
             site=str(core.registers.flags[flag][1]),
         )
         core.report("deadlock", detail)
-    core.registers.flags[flag] = core.ordering.signal(_ends(event)[0]), core.here()
+    core.registers.flags[flag] = core.ordering.pipes[_ends(event)[0]].signal(), core.here()
 
 
 def wait_flag(event: HardEvent, event_id: Any = 0) -> None:
@@ -61,7 +61,7 @@ def wait_flag(event: HardEvent, event_id: Any = 0) -> None:
             **core.spelled("set_flag"),
         )
         core.stop("deadlock", detail)
-    core.ordering.wait(_ends(event)[1], core.registers.flags.pop(flag)[0])
+    core.ordering.pipes[_ends(event)[1]].wait(core.registers.flags.pop(flag)[0])
 
 
 def pipe_barrier(pipe: PipeID) -> None:
@@ -78,7 +78,8 @@ def pipe_barrier(pipe: PipeID) -> None:
         )
         core.report("field-range", detail, lesson="11_pipelines")
     elif name in _PIPES:
-        core.ordering.wait(_PIPES[name], core.ordering.signal(_PIPES[name]))
+        clock = core.ordering.pipes[_PIPES[name]]
+        clock.wait(clock.signal())
 
 
 def sync_all(gm_workspace: Any = None, ub_workspace: Any = None, used_cores: Any = 0, is_aiv_only: bool = True) -> None:

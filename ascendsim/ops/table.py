@@ -83,6 +83,7 @@ class Op:
     # For a reduction: (the lanes behind one result). None where that has no meaning, as for bits.
     exact: Callable[..., Any] | None = None
     formula: Any = None  # the same as the device computes it: (an Alu, then those operands as Lanes)
+    usual: Any = None  # a short cut for `run`, in usual.py: (core, this row, the required arguments) -> whether it ran
     accumulates: bool = False  # it adds to an operand, so in place it keeps a running total
     reads_dst: bool = False  # dst is the last of Instruction.sources
     widens: bool = False  # dst may be float32 although the sources are half
@@ -134,13 +135,16 @@ def _usage(parameter: Parameter) -> str:
 
 def _python_function(op: Op) -> Any:
     callers: dict[tuple[Any, ...], Any] = {}  # by as much of a call as decides its form
+    usual, usual_length = op.usual, sum(each.default is REQUIRED for each in op.forms[0]) if op.usual else -1
 
     def function(*given: Any, **named: Any) -> Any:
-        core, shape = running.get() or this_core(), (len(given), given and type(given[-1]), *named)
-        call = callers.get(shape) or find_caller(shape, given, named)
-        core.calling = core.here()  # found here, where no frames of the simulator lie in the way
+        core = running.get() or this_core()
+        core.calling = core.locator.here()  # found here, where no frames of the simulator lie in the way
         try:
-            return call(core, *given, **named) if named else call(core, *given)
+            if len(given) == usual_length and not named and usual(core, op, given):
+                return None
+            shape = len(given), given and type(given[-1]), *named
+            return (callers.get(shape) or find_caller(shape, given, named))(core, given, named)
         finally:
             core.calling = None
 
@@ -148,7 +152,7 @@ def _python_function(op: Op) -> Any:
         types = (shape, *map(type, given), *map(type, named.values()))
         if types not in callers:
             fitting = _fitting_forms(op, given, named)
-            callers[types] = _caller(op, *fitting[0])
+            callers[types] = _caller(op, *fitting[0], len(given))
             form, names = fitting[0]
             only_last_differs = not named and all(other[:-1] == names[:-1] for _form, other in fitting)
             if len(fitting) == 1 or (only_last_differs and all(map(_suits, form, given))):
@@ -199,20 +203,21 @@ def _fitting_forms(op: Op, given: tuple[Any, ...], named: dict[str, Any]) -> lis
     raise TypeError(_("These arguments fit no form of {op}. Its forms are: {usages}.", op=op.name, usages=usages))
 
 
-def _caller(op: Op, form: Form, given: list[str]) -> Any:
+def _caller(op: Op, form: Form, names: list[str], positional: int) -> Any:
     """A function that passes these arguments on as pyasc does. For add with a count, it is
 
-        lambda core, dst, src0, src1, count: run(core, op, dst=dst, ..., count=count, is_set_mask=default_4)
+        lambda core, given, named: run(core, op, dst=given[0], ..., count=given[3], is_set_mask=default_4)
 
     It is compiled, as the methods of a dataclass are, since that is several times as fast as filling a dict.
     """
+    found = {name: f"given[{at}]" if at < positional else f"named[{name!r}]" for at, name in enumerate(names)}
     passed = [
-        f"{each.name}={each.name if each.name in given and each.pyasc != 'drops' else f'default_{place}'}"
+        f"{each.name}={found[each.name] if each.name in found and each.pyasc != 'drops' else f'default_{place}'}"
         for place, each in enumerate(form)
     ]
     scope = {f"default_{place}": each.default for place, each in enumerate(form)}
     scope |= {"run": op.run, "op": op, "__package__": __package__}
-    return eval(f"lambda core, {', '.join(given)}: run(core, op, {', '.join(passed)})", scope)
+    return eval(f"lambda core, given, named: run(core, op, {', '.join(passed)})", scope)
 
 
 def _suits(parameter: Parameter, value: Any) -> bool:

@@ -49,13 +49,14 @@ def claim(
         core.stop("ub-capacity", faults.describe_full([*allocations.buffers, buffer]))
     first, last = start // BLOCK_BYTES, whole_blocks(stop) // BLOCK_BYTES
     if allocations.taken.find(1, first, last) >= 0:
-        core.share_bytes()
+        core.ub.share_bytes()
     allocations.taken[first:last] = b"\1" * (last - first)
     if kind in ("raw", "scratch"):
         allocations.raw[kind, start, stop] = buffer
     if kind != "scratch":
         allocations.highest = max(allocations.highest, stop)
         allocations.buffers.append(buffer)
+    core.ub.add(buffer)
     core.trace.buffers.append(buffer)
     return buffer
 

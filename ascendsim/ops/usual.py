@@ -7,85 +7,137 @@ tests/ops/test_usual.py holds the two paths to the same trace.
 
 from typing import Any
 
-from ..device.chip import BLOCK_BYTES, Pipe
-from ..device.core import NOTHING, Core
+from ..device.chip import BLOCK_BYTES, REPEAT_BYTES
+from ..device.core import Core
 from ..device.marks import Lanes
-from ..device.ordering import GUARDS, OTHERS
+from ..device.ordering import GUARDS, MTE2, MTE3, VECTOR
+from ..device.registers import ALL_LANES
 from ..device.trace import Instruction, Region
-from .tensors import LocalTensor
+from .alu import Alu
+from .scalars import Scalar
+from .tensors import GlobalTensor, LocalTensor
 
-MTE2, MTE3 = Pipe.MTE2, Pipe.MTE3
+_new = object.__new__
 
 
-def source(core: Core, tensor: Any, role: str, span: int, known: int) -> tuple[Region, Lanes] | None:
+def _region(role: str, home: Any, dtype: Any, start: int, stop: int, whole_auto: bool) -> Region:
+    """This is quicker than the constructor, and each instruction makes two or three."""
+    region = _new(Region)
+    region.role = role
+    region.home = home
+    region.dtype = dtype
+    region.start = start
+    region.stop = stop
+    region.whole_auto = whole_auto
+    region.layout = region.values = region.marks = None
+    return region
+
+
+def source(tensor: Any, role: str, span: int, known: int) -> Region | None:
     """An operand to read, if it is all that was last written to its buffer. `known` is the pipe's clock."""
-    buffer, start = tensor._buffer, tensor._start
-    written, lanes = core.ub.latest.get(buffer, NOTHING)
-    if written.start != start or written.stop != start + span or written.dtype is not tensor.dtype:
+    buffer = tensor._buffer
+    last = buffer.latest
+    if last is None or last.start != tensor._start or last.stop - last.start != span or last.dtype is not tensor.dtype:
         return None
-    if span > tensor._size or start % BLOCK_BYTES or tensor._lease != buffer.lease or buffer.queued:
+    if span > tensor._size or last.start % BLOCK_BYTES or tensor._lease != buffer.lease or buffer.queued:
         return None
     if known - buffer.written & GUARDS != GUARDS:
         return None
-    return Region(role, buffer, written.dtype, start, written.stop, None, type(tensor) is not LocalTensor), lanes
+    return _region(role, buffer, last.dtype, last.start, last.stop, type(tensor) is not LocalTensor)
 
 
 def target(tensor: Any, span: int, known: int) -> Region | None:
     """An operand to write, if it is the start of a buffer that no other pipe may still be using."""
     buffer, start = tensor._buffer, tensor._start
-    if start != buffer.start or start % BLOCK_BYTES or span > tensor._size or start + span > buffer.stop:
+    if start != buffer.start or start % BLOCK_BYTES or span > tensor._size or (stop := start + span) > buffer.stop:
         return None
     if tensor._lease != buffer.lease or buffer.queued or known - buffer.touched & GUARDS != GUARDS:
         return None
-    return Region("dst", buffer, tensor.dtype, start, start + span, None, type(tensor) is not LocalTensor)
-
-
-def note_read(core: Core, instruction: Instruction, region: Region, lanes: Lanes) -> None:
-    buffer: Any = region.home
-    buffer.touched = buffer.touched & OTHERS[instruction.pipe] | instruction.stamp
-    if not core.trace.partial:
-        region.values = lanes.values
-    core.ordering.unsorted[buffer].append((instruction, region, False))
+    return _region("dst", buffer, tensor.dtype, start, stop, type(tensor) is not LocalTensor)
 
 
 def write(core: Core, instruction: Instruction, region: Region, lanes: Lanes) -> None:
     buffer: Any = region.home
-    others, stamp = OTHERS[instruction.pipe], instruction.stamp
-    buffer.touched, buffer.written = buffer.touched & others | stamp, buffer.written & others | stamp
-    core.ordering.unsorted[buffer].append((instruction, region, True))
+    # It has waited for every earlier access, so whoever waits for it has too.
+    buffer.touched = buffer.written = instruction.stamp
+    buffer.accesses.append((instruction, region, True))
     core.allocations.last_writer[region.start] = instruction
     core.ub.write(region, lanes)
-    if not core.trace.partial:
-        core.keep(region, lanes)
+    core.keep(region, lanes)
 
 
-def load(core: Core, op: Any, dst: Any, src: Any, span: int) -> bool:
-    """Copy from GM into a queue's buffer, or give False."""
-    ordering, array, start = core.ordering, src._array, src._start
-    region = target(dst, span, ordering.clocks[MTE2] | ordering.given[MTE2])
-    if region is None or dst._buffer.keeps_tiles or start < 0 or start + span > array.nbytes:
+def copy(core: Core, op: Any, given: tuple[Any, ...]) -> bool:
+    """Copy a count between GM and UB, or give False."""
+    dst, src, count = given
+    if type(count) is Scalar:
+        count = count.value
+    if type(dst) is LocalTensor and type(src) is GlobalTensor:
+        move, in_gm, role = _load, src, "src"
+    elif type(dst) is GlobalTensor and type(src) is LocalTensor:
+        move, in_gm, role = _store, dst, "dst"
+    else:
         return False
-    memory, in_gm = core.launch.memories[array], Region("src", array, src.dtype, start, start + span)
-    instruction = core.issue(op, "count", MTE2, region, (in_gm,))
-    ordering.touch_gm(instruction, in_gm, memory, None)
-    write(core, instruction, region, Lanes(memory.read(in_gm)))
-    in_gm.values = region.values
+    if type(count) is not int or dst.dtype is not src.dtype or not core.ub.buffers_apart:
+        return False
+    span, start, array = count * dst.dtype.itemsize, in_gm._start, in_gm._array
+    if span <= 0 or span % BLOCK_BYTES or start < 0 or (stop := start + span) > array.nbytes:
+        return False
+    return move(core, op, dst, src, span, _region(role, array, dst.dtype, start, stop, False))
+
+
+def _load(core: Core, op: Any, dst: Any, src: Any, span: int, in_gm: Region) -> bool:
+    pipe = core.ordering.mte2
+    in_ub = target(dst, span, pipe.waited | pipe.given)
+    if in_ub is None or dst._buffer.keeps_tiles:
+        return False
+    memory = core.launch.memories[src._array]
+    instruction = core.issue(op, "count", MTE2, in_ub, (in_gm,))
+    core.ordering.touch_gm(instruction, in_gm, memory, None)
+    write(core, instruction, in_ub, Lanes(memory.read(in_gm)))
+    in_gm.values = in_ub.values
     return True
 
 
-def store(core: Core, op: Any, dst: Any, src: Any, span: int) -> bool:
-    """Copy to GM, or give False."""
-    ordering, array, start = core.ordering, dst._array, dst._start
-    found = source(core, src, "src", span, ordering.clocks[MTE3] | ordering.given[MTE3])
-    if found is None or core.registers.atomic or start < 0 or start + span > array.nbytes:
+def _store(core: Core, op: Any, dst: Any, src: Any, span: int, in_gm: Region) -> bool:
+    pipe, memory, buffer = core.ordering.mte3, core.launch.memories[dst._array], src._buffer
+    in_ub = source(src, "src", span, pipe.waited | pipe.given)
+    if in_ub is None or core.registers.atomic or not memory.writeable:
         return False
-    (region, lanes), memory = found, core.launch.memories[array]
-    if not memory.writeable:
+    instruction, values = core.issue(op, "count", MTE3, in_gm, (in_ub,)), buffer.lanes.values
+    buffer.touched = buffer.touched & pipe.others | pipe.stamp
+    buffer.accesses.append((instruction, in_ub, False))
+    if not core.trace.partial:
+        in_gm.values = in_ub.values = values
+    core.ordering.touch_gm(instruction, in_gm, memory, values)
+    memory.write(in_gm, values)
+    return True
+
+
+def binary(core: Core, op: Any, given: tuple[Any, ...]) -> bool:
+    """Compute a count of lanes from two tensors into a third buffer, or give False."""
+    dst, src0, src1, count = given
+    if type(count) is Scalar:
+        count = count.value
+    if not (type(dst) is type(src0) is type(src1) is LocalTensor and type(count) is int):
         return False
-    in_gm = Region("dst", array, dst.dtype, start, start + span)
-    instruction = core.issue(op, "count", MTE3, in_gm, (region,))
-    note_read(core, instruction, region, lanes)
-    in_gm.values = region.values
-    ordering.touch_gm(instruction, in_gm, memory, lanes.values)
-    memory.write(in_gm, lanes.values)
+    dtype, pipe, mask = dst.dtype, core.ordering.vector, core.registers.mask
+    if not (dtype is src0.dtype is src1.dtype and dtype in op.dtypes and count > 0 and core.ub.buffers_apart):
+        return False
+    if mask.value != ALL_LANES or mask.counter_mode or mask.is_count:
+        return False
+    span, known = count * dtype.itemsize, pipe.waited | pipe.given
+    out, a, b = target(dst, span, known), source(src0, "src0", span, known), source(src1, "src1", span, known)
+    if out is None or a is None or b is None or out.home is a.home or out.home is b.home:
+        return False
+    instruction = core.issue(op, "count", VECTOR, out, (a, b), -(-span // REPEAT_BYTES))
+    x, y = src0._buffer, src1._buffer
+    x.touched = x.touched & pipe.others | pipe.stamp
+    y.touched = y.touched & pipe.others | pipe.stamp
+    x.accesses.append((instruction, a, False))
+    y.accesses.append((instruction, b, False))
+    if not core.trace.partial:
+        a.values, b.values = x.lanes.values, y.lanes.values
+    if op.accumulates and core.allocations.absorbed:
+        core.allocations.absorbed.pop(out.start, None)  # what ran up there is gone
+    write(core, instruction, out, op.formula(Alu(core, instruction, dtype), x.lanes, y.lanes))
     return True

@@ -210,22 +210,26 @@ def _execute_usual(
     core: Core, op: Op, formula: Any, dst: Any, tensors: tuple[Any, ...], scalar: Any, lanes: LiveLanes, mode: Any
 ) -> bool:
     """The same, or False if this is not the usual case. See usual.py."""
-    ordering, count = core.ordering, lanes.lanes
-    known = ordering.clocks[VECTOR] | ordering.given[VECTOR]
-    target = usual.target(dst, count * dst.dtype.itemsize, known)
-    if target is None or not ordering.buffers_apart:
+    pipe, count = core.ordering.vector, lanes.lanes
+    known, span = pipe.waited | pipe.given, count * dst.dtype.itemsize
+    target = usual.target(dst, span, known)
+    if target is None or not core.ub.buffers_apart:
         return False
-    sources, operands = [], []
-    for tensor, role in zip((*tensors, dst) if op.reads_dst else tensors, _ROLES[len(tensors)]):  # noqa: B905
-        found = usual.source(core, tensor, role, count * tensor.dtype.itemsize, known)
-        if not found or (tensor._buffer is dst._buffer and (tensor._start, tensor.dtype) != (dst._start, dst.dtype)):
+    sources: tuple[Region, ...] = ()
+    for tensor in (*tensors, dst) if op.reads_dst else tensors:
+        source = usual.source(tensor, _ROLES[len(tensors)][len(sources)], count * tensor.dtype.itemsize, known)
+        if source is None or (source.home is target.home and (source.start, source.dtype) != (target.start, dst.dtype)):
             return False
-        sources.append(found[0])
-        operands.append(found[1])
-    instruction = core.issue(op, "count", VECTOR, target, tuple(sources), lanes.repeats)
+        sources += (source,)
+    instruction, operands = core.issue(op, "count", VECTOR, target, sources, lanes.repeats), []
     instruction.mode = mode
-    for source, read in zip(sources, operands):  # noqa: B905
-        usual.note_read(core, instruction, source, read)
+    for source in sources:
+        buffer: Any = source.home
+        buffer.touched = buffer.touched & pipe.others | pipe.stamp
+        buffer.accesses.append((instruction, source, False))
+        operands.append(buffer.lanes)
+        if not core.trace.partial:
+            source.values = buffer.lanes.values
     if scalar is not NO_SCALAR:
         operands.append(scalar_lanes(core, instruction, scalar, (tensors or (dst,))[0].dtype))
     alu = Alu(core, instruction, dst.dtype)

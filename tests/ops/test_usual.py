@@ -7,9 +7,11 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 
+import ascendsim as asc
 from ascendsim.ops import usual
+from ascendsim.ops.table import FUNCTIONS, TABLE
 from tests.benchmarks import kernels
-from tests.kernels import launch
+from tests.kernels import gm, launch, store
 from tests.language.test_generated_kernels import BREAKAGES, designs, quick, run_design
 
 
@@ -51,6 +53,42 @@ def test_ordinary_kernels(scale, cap):
         both_ways(lambda: launch(kernels.add, x, x.copy(), np.zeros_like(x), 4096, 256, 2, cores=2))
         both_ways(lambda: launch(kernels.rms_norm, x, x[:512].copy(), np.zeros_like(x), 8, 512, cores=2))
     assert spy.call_count > 48
+
+
+@pytest.mark.parametrize("name", [name for name, op in TABLE.items() if op.usual is usual.binary])
+@pytest.mark.parametrize("dtype", [np.float16, np.float32, np.int16])
+@pytest.mark.parametrize("count", [0, 48, 2048, 2064])
+def test_every_binary_instruction(name, dtype, count):
+    def kernel(x, y, z):
+        a, b, out = (asc.LocalTensor(x.dtype, asc.TPosition.VECCALC, 8192 * at, 2048) for at in range(3))
+        asc.data_copy(a, gm(x), count)
+        asc.data_copy(b, gm(y), count)
+        asc.pipe_barrier(asc.PipeID.PIPE_ALL)
+        asc.set_vector_mask(7, dtype=x.dtype, mode=asc.MaskMode.NORMAL)
+        for _ in range(2):  # the first call resets the mask
+            FUNCTIONS[name](out, a, b, count)
+        asc.pipe_barrier(asc.PipeID.PIPE_ALL)
+        asc.data_copy(gm(z), out, count)
+
+    x, y = np.random.default_rng(0).uniform(-300, 300, (2, 2048)).astype(dtype)
+    both_ways(lambda: launch(kernel, x, y, np.zeros_like(x)))
+
+
+def test_a_result_from_elsewhere_ends_a_running_total():
+    def kernel(x, z):
+        big, small, total = (asc.LocalTensor(asc.half, asc.TPosition.VECCALC, 256 * at, 128) for at in range(3))
+        asc.data_copy(big, gm(x), 128)
+        asc.data_copy(small, gm(x + 128), 128)
+        asc.pipe_barrier(asc.PipeID.PIPE_ALL)
+        for _ in range(20):
+            asc.add(total, big, small, 128)
+            for _ in range(4):
+                asc.add(total, total, small, 128)
+        asc.pipe_barrier(asc.PipeID.PIPE_ALL)
+        store(z, total, 128)
+
+    x = np.repeat(np.float16([2048, 0.5]), 128)
+    both_ways(lambda: launch(kernel, x, np.zeros(128, np.float16)))
 
 
 @pytest.mark.parametrize("breakage", [None, *BREAKAGES])
