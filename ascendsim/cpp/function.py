@@ -5,7 +5,6 @@ import os
 import re
 import struct
 import sys
-import warnings
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
@@ -14,7 +13,6 @@ from pathlib import Path
 from typing import Any
 
 from ..device.core import Core, running
-from ..device.findings import Finding
 from ..device.site import Site
 from ..kernel import Kernel
 from ..language.arguments import Arguments
@@ -135,7 +133,7 @@ class CppFunction(Kernel):
             )
         program, entry = self.compiled(given)
         if core is None:
-            return self._on_host(program, entry, given)
+            return on_host(self, lambda borrowed: self._call(borrowed, program, entry, given, (), Host))
         result = self._call(core, program, entry, given, (core.here(), *core.here().callers))
         kind = program.signatures[entry][0]
         return Scalar(result, values.dtype_of(kind)) if kind.kind == "number" else result
@@ -171,15 +169,6 @@ class CppFunction(Kernel):
             guest.run(f"asc_entry{entry}", addresses)
             return values.unpack(result, guest.memory[addresses[0] : addresses[0] + result.size].tobytes(), guest)
 
-    def _on_host(self, program: Program, entry: int, given: Mapping[str, Any]) -> Any:
-        results = []
-        on_host(self, lambda core: results.append(self._call(core, program, entry, given, (), Host)), warn)
-        return results[0]
-
-
-def warn(finding: Finding) -> None:
-    warnings.warn(str(finding), RuntimeWarning, stacklevel=5)
-
 
 def kernel_in(code: CppCode, name: str | None) -> CppFunction:
     module, file = Module(code), Path(code.file).name
@@ -204,19 +193,18 @@ def run_main(code: CppCode, command_line: Sequence[str]) -> int:
         raise CompileError(
             _("{file} has no main(). To launch its kernel from Python, use asc.load_cpp.", file=code.file)
         )
-    program, statuses = unit.build(["main"]), []
+    program = unit.build(["main"])
 
-    def body(core: Core) -> None:
+    def body(core: Core) -> int:
         with closing(Host(program, core, Site(code.file, 0, "main"))) as host:
             host.max_idle_ticks = math.inf  # it may work out a large reference
             words = [host.place(os.fsencode(word) + b"\0") for word in command_line]
             argv = host.place(struct.pack(f"{len(words) + 1}q", *words, 0))
             addresses = [host.place(struct.pack("q", each)) for each in (0, len(words), argv)]
             host.run("asc_entry0", addresses)
-            statuses.append(host.memory[addresses[0]])
+            return host.memory[addresses[0]]
 
-    on_host(run_main, body, lambda finding: print(finding, file=sys.stderr))
-    return statuses[0]
+    return on_host(run_main, body, lambda finding: print(finding, file=sys.stderr))
 
 
 @cache

@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+import warnings
 from collections.abc import Callable
 from contextlib import closing
 from contextvars import copy_context
@@ -204,11 +205,16 @@ class _Launched(Kernel):
         return arguments, body
 
 
-def on_host(owner: Any, body: Callable[[Core], None], report: Callable[[Finding], None]) -> None:
-    """Run host code, and report those of its findings that are not raised."""
-    trace = Trace(owner, 1, current_settings.get())
+def _warn(finding: Finding) -> None:
+    warnings.warn(str(finding), RuntimeWarning, stacklevel=4)
+
+
+def on_host(owner: Any, body: Callable[[Core], Any], report: Callable[[Finding], None] = _warn) -> Any:
+    """Run host code for its result, and report those of its findings that are not raised."""
+    trace, results = Trace(owner, 1, current_settings.get()), []
     try:
-        run_cores(Launch(trace, (), {}), body)
+        run_cores(Launch(trace, (), {}), lambda core: results.append(body(core)))
+        return results[0]
     finally:
         for finding in trace.findings:
             if finding.severity == "warning":

@@ -21,7 +21,7 @@ from ..numerics.dtypes import BY_CODE
 from ..run import Run
 from ..text import _, listed
 from . import instances, values
-from .function import CppFunction, kernel_in, warn
+from .function import CppFunction, kernel_in
 from .header import GRAPH_TYPES, type_name
 from .host import Host, on_host
 from .host_tiling import as_compiled
@@ -191,15 +191,12 @@ class Operator:
         return kernel_in(replace(code, defines=(*macros, *code.defines), host=self._structs), None)
 
     def _run_host(self, entry: int, given: dict[str, Any]) -> _TilingHost:
-        hosts = []
-
-        def body(core: Core) -> None:
+        def body(core: Core) -> _TilingHost:
             with closing(_TilingHost(self._host, core, Site(self._codes[0].file, 0, ""), given)) as host:
-                hosts.append(host)
                 host.run(f"asc_entry{entry}", [0])
+                return host
 
-        on_host(self, body, warn)
-        return hosts[0]
+        return on_host(self, body)
 
     def tiling(self, *args: Any, **named: Any) -> Tiling:
         """What the tiling function makes of these arguments. Nothing is launched."""

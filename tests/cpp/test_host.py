@@ -276,6 +276,13 @@ def test_host_code_reads_whole_numbers_as_c_does(cell, capsys):
     assert capsys.readouterr().out == "-12 4 255 1 9007199254740993 32 15 5 0"
 
 
+def test_a_warning_from_host_code_points_at_its_caller(cell):
+    square = cell("int square(int a) { return a * a; }")
+    with pytest.warns(RuntimeWarning, match="int-wrap") as caught:
+        assert square(1 << 16) == 0
+    assert [each.filename for each in caught] == [__file__]
+
+
 def test_host_code_sorts_small_integers(cell):
     least = cell(";\n#include <algorithm>\nint least() { int16_t v[] = {3, -1, 2}; std::sort(v, v + 3); return v[0]; }")
     assert least() == -1

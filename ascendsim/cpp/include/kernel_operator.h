@@ -228,7 +228,5 @@ namespace tik2 {  // its name until 2023
 using namespace AscendC;
 template <class T> GM_ADDR ParamOffset(GM_ADDR start, int64_t each) { return start + GetBlockIdx() * each * sizeof(T); }
 }
-#if __has_include(<ascendsim_library.h>)
 #include <ascendsim_library.h>
-#endif
 #endif
