@@ -1,18 +1,16 @@
-"""The walk over expressions."""
+"""The walk over expressions, apart from calls."""
 
 import ast
 import inspect
 from dataclasses import replace
 from typing import Any
 
-from ...language.jit import JitFunction
 from ...language.struct import Field
-from ...numerics.dtypes import DataType, bfloat16
+from ...numerics.dtypes import DataType
 from ...text import _, sentences
 from . import operators
-from .auto_tensors import Arm, AutoTensor, note_uses
-from .instructions import call_builtin, call_function, call_method, check_instruction
-from .references import check_attribute, check_global, is_ours
+from .auto_tensors import Arm
+from .references import check_attribute, check_global
 from .source import FunctionSource
 from .values import (
     ANYTHING,
@@ -56,14 +54,8 @@ class ExpressionWalk(ast.NodeVisitor):
         self.constexprs = {name: value for name, value in arguments.items() if name in source.constexprs}
         self.names = {name: value for name, value in arguments.items() if name not in source.constexprs}
         self.values_read: set[Value] = set()
-        self.blocks: tuple[object, ...] = ()  # one token for each run-time block that is open
-        self.arms: tuple[Arm, ...] = ()  # likewise, with those of the callers, and branches on unknown constants
-
-    def call_device_function(self, node: ast.Call, function: JitFunction, args: list[Any], kwargs: Any) -> Any:
-        raise NotImplementedError
-
-    def call_plain(self, node: ast.Call, function: Any, args: list[Any], kwargs: Any) -> Any:
-        raise NotImplementedError
+        self.depth = 0  # how many run-time blocks are open
+        self.arms: tuple[Arm, ...] = ()  # those blocks, those of the callers, and branches on unknown constants
 
     def generic_visit(self, node: ast.AST) -> Any:
         other = _("pyasc does not allow this syntax ({name}) in a kernel.", name=type(node).__name__)
@@ -90,7 +82,7 @@ class ExpressionWalk(ast.NodeVisitor):
 
     def visit_List(self, node: ast.List) -> Any:
         items = KernelList(map(self.visit, node.elts))
-        items.depth = len(self.blocks)
+        items.depth = self.depth
         return items
 
     def visit_Slice(self, node: ast.Slice) -> Any:
@@ -223,60 +215,8 @@ class ExpressionWalk(ast.NodeVisitor):
             return Value("scalar", first.dtype or second.dtype, constant_arm=arm)
         return ANYTHING
 
-    def visit_Call(self, node: ast.Call) -> Any:
-        owner = None
-        if isinstance(node.func, ast.Attribute):
-            owner = self.visit(node.func.value)
-            function = ANYTHING if isinstance(owner, Value) else self.attribute(node.func, owner)
-        else:
-            function = self.visit(node.func)
-        args = [self.visit(arg) for arg in node.args]
-        kwargs = {keyword.arg or "**": self.visit(keyword.value) for keyword in node.keywords}
-        if "**" in kwargs:
-            self.generic_visit(ast.copy_location(ast.Starred(ast.Constant(None)), node))
-        if "**" in kwargs or any(isinstance(arg, ast.Starred) for arg in node.args):
-            return ANYTHING
-        return self.call(node, owner, function, args, kwargs)
-
-    def call(self, node: ast.Call, owner: Any, function: Any, args: list[Any], kwargs: Any) -> Any:
-        name = getattr(node.func, "attr", "")
-        if isinstance(owner, Value):
-            if name in ("cast", "ceildiv"):
-                operators.constant_arm_matters(self.source, owner, node)
-            if name == "cast" and owner.dtype is bfloat16:
-                return scalar(args[0] if args and isinstance(args[0], DataType) else None)
-            return call_method(self.source, node, owner, name, args, kwargs)
-        if isinstance(function, JitFunction):
-            return self.call_device_function(node, function, args, kwargs)
-        if isinstance(owner, KernelList):
-            self.check_list_change(node, owner, args)
-            return attempt(function, *args, **kwargs)
-        if isinstance(owner, DataType | str) or any(function is builtin for builtin in BUILTINS.values()):
-            return call_builtin(self.source, node, function, args, kwargs)
-        if owner is CONSTANT:
-            return CONSTANT
-        if is_ours(owner) or is_ours(function):
-            return self.call_ours(node, name or getattr(function, "__name__", ""), function, args, kwargs)
-        if isinstance(owner, Made) and inspect.isfunction(inspect.getattr_static(owner.cls, name, None)):
-            args = [owner, *args]
-        of_a_class = isinstance(owner, Made) or isinstance(function, type)
-        return self.call_plain(node, function, args, kwargs) if of_a_class else ANYTHING
-
-    def call_ours(self, node: ast.Call, name: str, function: Any, args: list[Any], kwargs: Any) -> Any:
-        if op := getattr(function, "spec", None):
-            note_uses(self.source, node, self.arms, op, check_instruction(self.source, node, op, args, kwargs))
-            return ANYTHING
-        if name == "ceildiv" and len(args) == 2:
-            total = operators.binary(self.source, node, ast.Add, *args)
-            total = operators.binary(self.source, node, ast.Sub, total, 1)
-            return operators.binary(self.source, node, ast.FloorDiv, total, args[1])
-        result = call_function(self.source, node, name, args, kwargs)
-        if name == "LocalTensorAuto" and self.source.insert_sync is not False:
-            result.auto = AutoTensor(self.source, len(self.arms))
-        return result
-
     def check_list_change(self, node: ast.AST, items: KernelList, stored: list[Any]) -> None:
-        if len(self.blocks) > items.depth:
+        if self.depth > items.depth:
             self.source.note(
                 "rejected" if any(isinstance(value, Value) for value in stored) else "differs",
                 node,

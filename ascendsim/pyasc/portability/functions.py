@@ -7,17 +7,72 @@ from dataclasses import replace
 from typing import Any
 
 from ...language.jit import JitFunction
+from ...numerics.dtypes import DataType, bfloat16
 from ...text import _
 from . import operators
-from .instructions import need_constant
+from .auto_tensors import AutoTensor, note_uses
+from .expressions import BUILTINS
+from .instructions import call_builtin, call_function, call_method, check_instruction, need_constant
 from .references import check_global, is_ours
 from .source import FunctionSource
 from .statements import StatementWalk
-from .values import ANYTHING, CONSTANT, Made, Unknown, Value, attempt, is_known, to_run_time
+from .values import ANYTHING, CONSTANT, KernelList, Made, Unknown, Value, attempt, is_known, scalar, to_run_time
 
 
 class FunctionWalk(StatementWalk):
     running: tuple[Any, ...] = ()  # the plain functions that led here
+
+    def visit_Call(self, node: ast.Call) -> Any:
+        owner = None
+        if isinstance(node.func, ast.Attribute):
+            owner = self.visit(node.func.value)
+            function = ANYTHING if isinstance(owner, Value) else self.attribute(node.func, owner)
+        else:
+            function = self.visit(node.func)
+        args = [self.visit(arg) for arg in node.args]
+        kwargs = {keyword.arg or "**": self.visit(keyword.value) for keyword in node.keywords}
+        if "**" in kwargs:
+            self.generic_visit(ast.copy_location(ast.Starred(ast.Constant(None)), node))
+        if "**" in kwargs or any(isinstance(arg, ast.Starred) for arg in node.args):
+            return ANYTHING
+        return self.call(node, owner, function, args, kwargs)
+
+    def call(self, node: ast.Call, owner: Any, function: Any, args: list[Any], kwargs: Any) -> Any:
+        name = getattr(node.func, "attr", "")
+        if isinstance(owner, Value):
+            if name in ("cast", "ceildiv"):
+                operators.constant_arm_matters(self.source, owner, node)
+            if name == "cast" and owner.dtype is bfloat16:
+                return scalar(args[0] if args and isinstance(args[0], DataType) else None)
+            return call_method(self.source, node, owner, name, args, kwargs)
+        if isinstance(function, JitFunction):
+            return self.call_device_function(node, function, args, kwargs)
+        if isinstance(owner, KernelList):
+            self.check_list_change(node, owner, args)
+            return attempt(function, *args, **kwargs)
+        if isinstance(owner, DataType | str) or any(function is builtin for builtin in BUILTINS.values()):
+            return call_builtin(self.source, node, function, args, kwargs)
+        if owner is CONSTANT:
+            return CONSTANT
+        if is_ours(owner) or is_ours(function):
+            return self.call_ours(node, name or getattr(function, "__name__", ""), function, args, kwargs)
+        if isinstance(owner, Made) and inspect.isfunction(inspect.getattr_static(owner.cls, name, None)):
+            args = [owner, *args]
+        of_a_class = isinstance(owner, Made) or isinstance(function, type)
+        return self.call_plain(node, function, args, kwargs) if of_a_class else ANYTHING
+
+    def call_ours(self, node: ast.Call, name: str, function: Any, args: list[Any], kwargs: Any) -> Any:
+        if op := getattr(function, "spec", None):
+            note_uses(self.source, node, self.arms, op, check_instruction(self.source, node, op, args, kwargs))
+            return ANYTHING
+        if name == "ceildiv" and len(args) == 2:
+            total = operators.binary(self.source, node, ast.Add, *args)
+            total = operators.binary(self.source, node, ast.Sub, total, 1)
+            return operators.binary(self.source, node, ast.FloorDiv, total, args[1])
+        result = call_function(self.source, node, name, args, kwargs)
+        if name == "LocalTensorAuto" and self.source.insert_sync is not False:
+            result.auto = AutoTensor(self.source, len(self.arms))
+        return result
 
     def call_device_function(self, node: ast.Call, function: JitFunction, args: list[Any], kwargs: Any) -> Any:
         callee = FunctionSource(function, self.source)
@@ -52,7 +107,7 @@ class FunctionWalk(StatementWalk):
 
     def call_plain(self, node: ast.Call, function: Any, args: list[Any], kwargs: Any) -> Any:
         if isinstance(function, type):
-            made = Made(function, len(self.blocks))
+            made = Made(function, self.depth)
             self.call_plain(node, function.__init__, [made, *args], kwargs)  # type: ignore[misc]
             return made
         function = function.fn if isinstance(function, JitFunction) else function
@@ -64,7 +119,7 @@ class FunctionWalk(StatementWalk):
             return ANYTHING
         bound.apply_defaults()
         walk = MethodWalk(callee, bound.arguments)
-        walk.blocks, walk.arms, walk.running = self.blocks, self.arms, (*self.running, function)
+        walk.depth, walk.arms, walk.running = self.depth, self.arms, (*self.running, function)
         return walk.run()
 
     def argument(self, node: ast.Call, callee: FunctionSource, name: str, value: Any) -> Any:
@@ -77,14 +132,8 @@ class FunctionWalk(StatementWalk):
             self.source.rejected(
                 node, _("pyasc cannot pass a GlobalTensor before its set_global_buffer. Call that first.")
             )
-        return _fresh(
-            to_run_time(
-                self.source,
-                node,
-                value,
-                _("Annotate {name} of {function} with asc.ConstExpr.", name=name, function=callee.name),
-            )
-        )
+        advice = _("Annotate {name} of {function} with asc.ConstExpr.", name=name, function=callee.name)
+        return _fresh(to_run_time(self.source, node, value, advice))
 
     def check_later_call(self, node: ast.Call, callee: FunctionSource, arguments: dict[str, Any]) -> None:
         first_fn, first_arguments = self.built[callee.name]

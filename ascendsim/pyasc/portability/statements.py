@@ -72,7 +72,7 @@ class StatementWalk(ExpressionWalk):
 
     def visit_Return(self, node: ast.Return) -> None:
         value: Any = node.value and self.visit(node.value)
-        if self.blocks:
+        if self.depth:
             message = _("pyasc allows no return in a run-time if or loop. Put the rest of the function under an else.")
             self.source.rejected(node, message)
             return
@@ -104,7 +104,7 @@ class StatementWalk(ExpressionWalk):
     def assign(self, target: ast.expr, value: Any) -> None:
         match target:
             case ast.Name(id=name):
-                if self.blocks and name in self.constexprs and name not in self.names:
+                if self.depth and name in self.constexprs and name not in self.names:
                     self.source.differs(
                         target,
                         _(
@@ -135,7 +135,7 @@ class StatementWalk(ExpressionWalk):
         if getattr(owner, "kind", None) == "params":
             self.source.differs(target, _("pyasc ignores a change to a params struct. Make a new one."))
         elif isinstance(owner, Made):
-            if len(self.blocks) > owner.depth and target.attr in owner.fields:
+            if self.depth > owner.depth and target.attr in owner.fields:
                 self.source.differs(
                     target,
                     _(
@@ -175,13 +175,13 @@ class StatementWalk(ExpressionWalk):
 
     def block(self, body: list[ast.stmt], arm: Arm, entry: dict[str, Any] | None = None) -> dict[str, Binding]:
         """Walk the body of a run-time loop or branch. Returns the outer names that it binds again."""
-        names, bound = self.names, self.bound
-        self.names, self.bound, self.blocks = {**names, **(entry or {})}, {}, (*self.blocks, object())
-        self.arms += (arm,)
+        names, bound, arms = self.names, self.bound, self.arms
+        self.names, self.bound, self.arms = {**names, **(entry or {})}, {}, (*arms, arm)
+        self.depth += 1
         self.walk(body)
-        self.arms = self.arms[:-1]
+        self.depth -= 1
         changed = {name: Binding(node, self.names[name]) for name, node in self.bound.items() if name in names}
-        self.names, self.bound, self.blocks = names, bound, self.blocks[:-1]
+        self.names, self.bound, self.arms = names, bound, arms
         return changed
 
     def carry(self, paths: list[dict[str, Binding]]) -> None:
