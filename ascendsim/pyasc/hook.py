@@ -4,6 +4,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
+from importlib.abc import Loader, MetaPathFinder
 from importlib.machinery import ModuleSpec
 from types import ModuleType, SimpleNamespace
 from typing import Any
@@ -25,7 +26,7 @@ def as_pyasc() -> Iterator[None]:
             del sys.modules[name]
 
 
-class _PyascFinder:
+class _PyascFinder(MetaPathFinder, Loader):
     """Serves `asc` and its submodules, ahead of a real pyasc, as thin modules that forward to ours."""
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
@@ -33,10 +34,7 @@ class _PyascFinder:
             return None
         if _counterpart(name) is None:
             raise ModuleNotFoundError(_("pyasc's {name} is not simulated.", name=name), name=name)
-        return ModuleSpec(name, self, is_package=True)  # type: ignore[arg-type]
-
-    def create_module(self, spec: ModuleSpec) -> None:
-        return None
+        return ModuleSpec(name, self, is_package=True)
 
     def exec_module(self, module: ModuleType) -> None:
         ours = _counterpart(module.__name__)
