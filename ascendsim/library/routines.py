@@ -207,14 +207,10 @@ def softmax(
             _reduce_rows(partial(step, reduce), per_row, values, count, pitch, lanes, spare)
             if kept is not None:
                 block = BLOCK_BYTES // kept.dtype.itemsize
-                step(
-                    broadcast,
-                    kept[first * block] if kept.dtype is float32 else spread,
-                    per_row,
-                    (count, block),
-                    (count, 1),
-                )
-                if kept.dtype is not float32:
+                if kept.dtype is float32:
+                    step(broadcast, kept[first * block], per_row, (count, block), (count, 1))
+                else:
+                    step(broadcast, spread, per_row, (count, block), (count, 1))
                     step(cast, kept[first * block], spread, RoundMode.CAST_ROUND, count * block)
             step(broadcast, spread, per_row, (count, pitch), (count, 1))
             return spread
@@ -235,16 +231,8 @@ def softmax(
 
 def softmax_of_shape(rows: int, pitch: int, columns: int, dst: LocalTensor, src: LocalTensor, *optional: Any) -> None:
     """C++'s overloads. They may have a sum and a max, and then a temporary tensor."""
-    total, largest = optional[:2] if len(optional) > 1 else (None, None)
-    softmax(
-        dst,
-        total,
-        largest,
-        src,
-        SoftmaxTiling(src_m=rows, src_k=pitch),
-        *optional[len(optional) // 2 * 2 :],
-        columns=columns,
-    )
+    (total, largest), temp = (optional[:2], optional[2:]) if len(optional) > 1 else ((None, None), optional)
+    softmax(dst, total, largest, src, SoftmaxTiling(src_m=rows, src_k=pitch), *temp, columns=columns)
 
 
 def _arith_progression(core: Core, op: Op, dst: Any, first_value: Any, diff_value: Any, count: Any) -> None:
