@@ -10,8 +10,6 @@ from ..numerics.dtypes import DataType, as_dtype
 from ..numerics.rounding import Array, spacing
 from ..text import _
 
-__all__ = ["Accuracy", "accuracy"]
-
 
 @dataclass(frozen=True, eq=False)
 class Accuracy:

@@ -66,12 +66,10 @@ class Chain:
         width = max(wcwidth.width(str(link.site)) for link in self.links)
         for link in self.links:
             action = link.call
-            if link.array:
-                action = (
-                    _("store {array}", array=link.array)
-                    if link is self.links[-1]
-                    else _("load {array}", array=link.array)
-                )
+            if link.array and link is self.links[-1]:
+                action = _("store {array}", array=link.array)
+            elif link.array:
+                action = _("load {array}", array=link.array)
             if link.work:
                 action = _(
                     "{action}, then {calls}", action=action, calls=listed(map(link.site.source.spell, link.work))

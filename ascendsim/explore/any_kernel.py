@@ -153,9 +153,8 @@ class Resized:
         if self.tensor is not None:
             inputs = [self.tensor.detach().double().new_tensor(each) for each in inputs]
         with simulate(overflow=chosen["overflow"]):
-            return self.kernel[chosen["cores"]](*arguments.values()), self.reference(
-                *inputs
-            ) if self.reference else None
+            run = self.kernel[chosen["cores"]](*arguments.values())
+            return run, self.reference(*inputs) if self.reference else None
 
     def _fitted(self, name: str, value: Any, sizes: dict[int, int], chosen: dict[str, Any]) -> Any:
         dtype = as_dtype(chosen["dtype"])

@@ -51,9 +51,8 @@ class LanePanel(NamedTuple):
 def draw_lanes(picture: Picture, shown: Shown, op: str | None) -> Ruling:
     core, steps = _tile_steps(shown, op)
     if op and not steps and not shown.fault:
-        ran = listed(dict.fromkeys(each.site.source.spell(each.op) for each in shown.trace.instructions)) or _(
-            "nothing"
-        )
+        calls = dict.fromkeys(each.site.source.spell(each.op) for each in shown.trace.instructions)
+        ran = listed(calls) or _("nothing")
         return Ruling("plain", _("In this launch no {op} instruction touched a lane. What ran: {ran}.", op=op, ran=ran))
     picture.legend(*STATES)
     y, wrong = picture.row(24) + 14, _wrong_lanes(shown, core)
@@ -169,10 +168,8 @@ def _gaps(shown: Shown) -> LanePanel | None:
     missing = cover_of(shown.trace, array)[: array.size] == NEVER
     if not missing.any() or (shown.comparison and shown.verdict.level == "good"):
         return None
-    title, states = (
-        _("In the end: {name} in GM", name=array.name),
-        np.select([missing, shown.wrong], [UNWRITTEN, WRONG], LIVE),
-    )
+    title = _("In the end: {name} in GM", name=array.name)
+    states = np.select([missing, shown.wrong], [UNWRITTEN, WRONG], LIVE)
     return LanePanel(title, array.dtype, array.size, np.arange(array.size), states)
 
 

@@ -53,9 +53,8 @@ class Shown(Trial):
             result = _worst(comparison) if comparison and comparison.wrong.any() else ""
             likely_causes = (note.detail for note in self.run.notes if note.code == "reinterpret")
             return describe(self.fault, sentences(result, next(likely_causes, "")))
-        if missing := [
-            name for name in self.references or list(self.run.outputs) or ["GM"] if name not in self.run.outputs
-        ]:
+        expected = self.references or list(self.run.outputs) or ["GM"]
+        if missing := [name for name in expected if name not in self.run.outputs]:
             return Ruling("doubt", _("The kernel ran to its end and wrote nothing to {name}.", name=listed(missing)))
         if not comparison:
             return Ruling("good", _("The kernel ran with no error or warning."))
@@ -67,11 +66,8 @@ class Shown(Trial):
 
 def _worst(comparison: Comparison) -> str:
     index = np.unravel_index(comparison.errors.argmax(), comparison.errors.shape)
-    got, wanted, error = (
-        comparison.accuracy.output[index],
-        comparison.accuracy.reference[index],
-        comparison.errors[index],
-    )
+    got, wanted = comparison.accuracy.output[index], comparison.accuracy.reference[index]
+    error = comparison.errors[index]
     digits = 6 if error > 1e-5 else 9
     given = {"element": f"{comparison.name}[{', '.join(map(str, index))}]", "got": format_number(got, digits)}
     if not error:

@@ -26,12 +26,10 @@ def read_number(typed: str) -> float | None:
     """A number, or arithmetic on numbers. A comma may only separate thousands, so that 1,5 is never taken for 15."""
     text = unicodedata.normalize("NFKC", re.sub("[⁻⁰¹²³⁴-⁹]+", r"^\g<0>", typed)).translate(SPELLINGS).strip().lower()
     text = re.sub(r"(?<![\d.,])[1-9]\d{0,2}(,\d{3})+(?![\d,])", lambda match: match[0].replace(",", ""), text)
+    if len(text) > MAX_TYPED:
+        return None
     try:
-        return (
-            _evaluate(ast.parse(re.sub(r"(?<![\w.])0+(?=\d)", "", text), mode="eval").body)
-            if len(text) <= MAX_TYPED
-            else None
-        )
+        return _evaluate(ast.parse(re.sub(r"(?<![\w.])0+(?=\d)", "", text), mode="eval").body)
     except (SyntaxError, ValueError, ArithmeticError):
         return None
 

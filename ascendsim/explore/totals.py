@@ -103,9 +103,9 @@ def draw_accumulator(picture: Picture, shown: Shown, buffer: str | None) -> Ruli
         none = _("This launch keeps no running total in a tensor in UB.")
         if buffer:
             none = _("This launch keeps no running total in a buffer called {name}.", name=buffer)
-        return (
-            launch._replace(advice=sentences(none, launch.advice)) if launch.level == "bad" else Ruling("plain", none)
-        )
+        if launch.level == "bad":
+            return launch._replace(advice=sentences(none, launch.advice))
+        return Ruling("plain", none)
     last = updates[-1]
     lane = int(np.nan_to_num(np.abs(last.exact[: min(len(each.exact) for each in updates)])).argmax())
     kept = np.array([each.dst.values[lane] for each in updates if each.dst.values is not None], np.float64)
