@@ -156,7 +156,7 @@ def _never_written(trial: Trial) -> str | None:
                 for start, stop in zip(*instruction.dst.runs(), strict=True):
                     untouched[start:stop] = False
         else:
-            gaps = np.asarray(untouched.reshape(*array.shape, -1).any(axis=-1))
+            gaps = np.asarray(untouched.reshape(*array.shape, array.dtype.itemsize).any(axis=-1))
             gaps = Trial.aligned(name, gaps, references.get(name, gaps))[0]
             if count := int(gaps.sum()):
                 return ngettext(

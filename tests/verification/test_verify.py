@@ -105,6 +105,20 @@ def test_room_to_spare_in_an_output_is_no_failure_and_every_named_output_counts(
     assert [case.code for case in asc.verify(padded, wanted=references).cases] == ["", "unwritten", "unwritten"]
 
 
+def test_an_empty_array_among_the_references_does_not_hide_an_unwritten_element():
+    @asc.jit
+    def with_spare(x, z, spare):
+        scale(x, z, 10, 10, 2.0)
+
+    def padded():
+        x, z = np.ones(10, asc.half), np.zeros(16, asc.half)
+        return with_spare[1](x, z, np.zeros(0, asc.half)), {"spare": [], "z": np.r_[[2] * 10, [0] * 6]}
+
+    (case,) = asc.verify(padded).cases
+    assert case.code == "unwritten"
+    assert "The first is `z[10]`" in case.cause
+
+
 def test_a_fault_in_an_earlier_launch_counts():
     def two_launches():
         launch(value=60000)
