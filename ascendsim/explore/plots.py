@@ -70,7 +70,7 @@ def _text(given: Any) -> str:
 
 def _x_scale(xs: Array, log: bool) -> Scale:
     scale = Scale.around(xs, log)
-    low, high = (xs.min(), xs.max()) if xs.min() < xs.max() < np.inf and not log else (scale.low, scale.high)
+    low, high = (xs.min(), xs.max()) if -np.inf < xs.min() < xs.max() < np.inf and not log else (scale.low, scale.high)
     return Scale(low, high, log=log, whole=bool((xs % 1 == 0).all()))
 
 

@@ -117,6 +117,12 @@ def test_stops():
     assert explore.doubling(16, 100) == [16, 32, 64]
 
 
+def test_a_curve_may_start_at_minus_inf():
+    drawn = explore.curves(lambda: {"a": ([-np.inf, 0, 4], [1, 2, 3])})
+    assert drawn.error is None
+    assert drawn.verdict == "The curves end at a: 3."
+
+
 def test_a_long_curve_keeps_its_one_spike_and_marks_inf():
     ys = np.zeros(100_000)
     flat = explore.curves(lambda: {"a": ys}, y_range=(0, 1)).svg()
