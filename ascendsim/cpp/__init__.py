@@ -79,11 +79,10 @@ def define(source: str, filename: str, variables: dict[str, Any]) -> dict[str, A
     options = match[2].split() if (match := _MAGIC_LINE.match(source)) else []
     if unknown := [option for option in options if not re.fullmatch(r"-[DI].+", option)]:
         raise CompileError(_("%%ascendc takes -DNAME=VALUE and -IFOLDER only, not `{option}`.", option=unknown[0]))
-    macros = (option[2:].partition("=") for option in options if option[1] == "D")
+    given = (option[2:].partition("=") for option in options if option[1] == "D")
+    macros = {name: value if equals else 1 for name, equals, value in given}
     folders = [".", *(option[2:] for option in options if option[1] == "I")]
-    code = CppCode.of(
-        _MAGIC_LINE.sub(r"\1", source), filename, {name: value or 1 for name, _sign, value in macros}, folders
-    )
+    code = CppCode.of(_MAGIC_LINE.sub(r"\1", source), filename, macros, folders)
     functions = Module(code).functions(lambda file, each: file == filename and each.name != "main")
     defined = {function.__name__: function for function in functions}
     variables.update(defined)

@@ -283,6 +283,11 @@ def test_a_warning_from_host_code_points_at_its_caller(cell):
     assert [each.filename for each in caught] == [__file__]
 
 
+@pytest.mark.parametrize(("option", "expected"), [("-DBASE=5", 2), ("-DBASE", -2), ("-DBASE=", -3)])
+def test_a_cell_takes_macros_as_a_compiler_does(option, expected):
+    assert cpp.define(f"%%ascendc {option}\nint less() {{ return BASE - 3; }}", "<cell 1>", {})["less"]() == expected
+
+
 def test_host_code_sorts_small_integers(cell):
     least = cell(";\n#include <algorithm>\nint least() { int16_t v[] = {3, -1, 2}; std::sort(v, v + 3); return v[0]; }")
     assert least() == -1
