@@ -293,6 +293,11 @@ def test_host_code_sorts_small_integers(cell):
     assert least() == -1
 
 
+def test_printf_shows_the_text_in_a_char_array(cell, capsys):
+    cell('void show() { char name[] = "x.bin"; printf("%s %s", name, name + 2); }')()
+    assert capsys.readouterr().out == "x.bin bin"
+
+
 def test_host_code_prints_short_integers_and_reads_inf(cell, capsys):
     cell(""";
     #include <cstdio>

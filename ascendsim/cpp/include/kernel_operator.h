@@ -55,7 +55,8 @@ enum event_t { EVENT_ID0, EVENT_ID1, EVENT_ID2, EVENT_ID3, EVENT_ID4, EVENT_ID5,
 // The empty pack makes these give way to std::min, and to a min of the user's.
 template <class T, class... None> constexpr std::enable_if_t<!sizeof...(None), T> min(T a, T b, None...) { return b < a ? b : a; }
 template <class T, class... None> constexpr std::enable_if_t<!sizeof...(None), T> max(T a, T b, None...) { return a < b ? b : a; }
-template <class... A> int printf(const char* format, A... values) { return ascsim::call("@printf", format, values...), 0; }
+template <class T> using AscPrinted = std::conditional_t<std::is_same_v<T, char*>, const char*, T>;  // which is sent as text
+template <class... A> int printf(const char* format, A... values) { return ascsim::call("@printf", format, (AscPrinted<A>)values...), 0; }
 
 namespace AscendC {
 template <class T> struct LocalTensor;
