@@ -85,8 +85,9 @@ class Host(Services):
 
     def on_open(self, path: str, mode: str) -> int:
         number = max(self._files, default=2) + 1
+        access = "x" if "x" in mode else mode[:1]
         try:
-            self._files[number] = open(path, mode.replace("b", "") + "b")  # noqa: SIM115
+            self._files[number] = open(path, access + ("+b" if "+" in mode else "b"))  # noqa: SIM115
         except OSError:
             return 0
         return number
@@ -103,10 +104,15 @@ class Host(Services):
     def _write(self, file: int, content: bytes) -> int:
         if file in (1, 2):
             return (sys.stdout, sys.stderr)[file - 1].write(content.decode("utf-8", "replace"))
-        return int(self._file(file).write(content))
+        self._file(file).write(content)
+        self._file(file).flush()  # so fflush has nothing left to do
+        return len(content)
 
     def on_seek(self, file: int, offset: int, origin: int) -> int:
-        return int(self._file(file).seek(offset, origin))
+        try:
+            return int(self._file(file).seek(offset, origin))
+        except OSError:
+            return -1
 
     def on_close(self, file: int) -> None:
         self._file(file).close()

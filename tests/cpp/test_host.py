@@ -288,6 +288,22 @@ def test_a_cell_takes_macros_as_a_compiler_does(option, expected):
     assert cpp.define(f"%%ascendc {option}\nint less() {{ return BASE - 3; }}", "<cell 1>", {})["less"]() == expected
 
 
+def test_host_code_opens_flushes_and_seeks_as_c_does(cell, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    cell(""";
+    #include <cstdio>
+    void show() {
+      FILE* out = fopen("log.txt", "wt");
+      fprintf(out, "abc"), fflush(out);
+      char text[8] = {};
+      FILE* in = fopen("log.txt", "rt");
+      fread(text, 1, 7, in);
+      printf("%s %d %d ", text, fopen("log.txt", "wx") != nullptr, fopen("new.txt", "wx") != nullptr);
+      printf("%d %ld %d", fseek(in, -4, SEEK_END), ftell(in), fseek(in, -2, SEEK_END));
+    }""")()
+    assert capsys.readouterr().out == "abc 0 1 -1 3 0"
+
+
 def test_host_code_sorts_small_integers(cell):
     least = cell(";\n#include <algorithm>\nint least() { int16_t v[] = {3, -1, 2}; std::sort(v, v + 3); return v[0]; }")
     assert least() == -1
