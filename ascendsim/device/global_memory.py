@@ -26,13 +26,14 @@ class Accesses:
         lines = self._lines
         if lines is None:
             return True
-        for _instruction, earlier in self.all[self._flagged :]:
+        while self._flagged < len(self.all):
+            earlier = self.all[self._flagged][1]
             first, stop = earlier.start // CACHE_LINE_BYTES, (earlier.stop - 1) // CACHE_LINE_BYTES + 1
             if earlier.layout is not None or first < 0 or stop > len(lines):
                 self._lines = None
                 return True
             lines[first:stop] = b"\1" * (stop - first)
-        self._flagged = len(self.all)
+            self._flagged += 1
         first, stop = region.start // CACHE_LINE_BYTES, (region.stop - 1) // CACHE_LINE_BYTES + 1
         return first < 0 or lines.find(1, first, stop) >= 0
 
@@ -102,10 +103,10 @@ class GlobalMemory:
             self._at_any_byte(region)[region.addresses()[inside]] = values[inside]
 
     def _stretch(self, region: Region) -> Array:
-        dtype, size = region.dtype, region.dtype.itemsize
-        if dtype is self.array.dtype and not region.start % size:
+        size = region.dtype.itemsize
+        if region.dtype is self.array.dtype and not region.start % size:
             return self._elements[region.start // size : region.stop // size]
-        return self.bytes[region.start : region.stop].view(dtype.dtype)
+        return self.bytes[region.start : region.stop].view(region.dtype.dtype)
 
     def _rows(self, region: Region, rows: Rows) -> Array:
         shape, strides = (rows.count, rows.length // rows.itemsize), (rows.pitch, rows.itemsize)
@@ -117,10 +118,11 @@ class GlobalMemory:
 
     def unwritten(self) -> Array:
         """The stretches that no instruction wrote, as rows of (start, stop) in elements."""
-        whole = [region for _, region in self.writes.all if region.layout is None]
-        runs = [region.runs() for _, region in self.writes.all if region.layout is not None]
-        runs.append((np.array([each.start for each in whole], int), np.array([each.stop for each in whole], int)))
-        starts, stops = (np.clip(np.concatenate(side), 0, self.array.nbytes) for side in zip(*runs, strict=True))
-        order = np.argsort(starts)
-        gaps = np.column_stack([np.r_[0, np.maximum.accumulate(stops[order])], np.r_[starts[order], self.array.nbytes]])
+        size, whole = self.array.nbytes, [region for _, region in self.writes.all if region.layout is None]
+        runs: list[Any] = [region.runs() for _, region in self.writes.all if region.layout is not None]
+        # An empty run at each end makes the gaps there like any other.
+        runs.append(([0, *[each.start for each in whole], size], [0, *[each.stop for each in whole], size]))
+        starts, stops = (np.concatenate(side).clip(0, size) for side in zip(*runs, strict=True))
+        order = starts.argsort()
+        gaps = np.array([np.maximum.accumulate(stops[order])[:-1], starts[order][1:]]).T
         return gaps[gaps[:, 0] < gaps[:, 1]] // self.array.dtype.itemsize

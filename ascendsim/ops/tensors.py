@@ -23,10 +23,11 @@ else:
     faults = OnFirstUse(".faults", __package__)
 
 GET_VALUE, SET_VALUE = (Op(name, Family.SCALAR, pipe=SCALAR) for name in ("get_value", "set_value"))
+_IN_UB, _new = (TPosition.VECIN, TPosition.VECOUT, TPosition.VECCALC), object.__new__
 
 
 def check_position(position: TPosition) -> None:
-    if position not in (TPosition.VECIN, TPosition.VECOUT, TPosition.VECCALC):
+    if position not in _IN_UB:
         raise NotSimulatedError(
             _("TPosition.{name} is not simulated: only VECIN, VECOUT and VECCALC.", name=TPosition(position).name)
         )
@@ -39,11 +40,12 @@ def claim(
     allocations = core.allocations
     if size < 0:
         core.stop("field-range", _("A buffer cannot have {size} bytes.", size=size))
+    size = whole_blocks(size)
     if start is None:
-        start, allocations.top = allocations.top, allocations.top + whole_blocks(size)
-    stop = start + whole_blocks(size)
-    if known := allocations.raw.get((kind, start, stop)):
+        start, allocations.top = allocations.top, allocations.top + size
+    elif known := allocations.raw.get((kind, start, start + size)):
         return known  # such a tensor is often made anew in every pass
+    stop = start + size
     buffer = Buffer(core.index, start, stop, kind, core.here(), slot, position)
     if start < 0 or stop > UB_BYTES:
         core.stop("ub-capacity", faults.describe_full([*allocations.buffers, buffer]))
@@ -189,8 +191,9 @@ class GlobalTensor(Tensor):
         self._size = 0 if buffer_size is None else integer(buffer_size, "buffer_size") * self.dtype.itemsize
 
     def _view(self, start: int, dtype: DataType) -> "GlobalTensor":
-        view = object.__new__(GlobalTensor)
-        view._array, view._start, view.dtype, view._size = self._array, start, dtype, self._size - start + self._start
+        view = _new(GlobalTensor)
+        view._array, view._start, view.dtype = self._array, start, dtype
+        view._size = self._size - start + self._start
         return view
 
     def region(
@@ -254,7 +257,7 @@ class LocalTensor(Tensor):
         return self
 
     def _view(self, start: int, dtype: DataType) -> "LocalTensor":
-        view = object.__new__(LocalTensor)
+        view = _new(LocalTensor)
         view._buffer, view._lease, view._start, view.dtype = self._buffer, self._lease, start, dtype
         view._size = self._size - start + self._start
         return view

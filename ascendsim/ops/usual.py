@@ -35,15 +35,15 @@ def _region(role: str, home: Any, dtype: Any, start: int, stop: int, whole_auto:
 
 def source(tensor: Any, role: str, span: int, known: int) -> Region | None:
     """An operand to read, if it is all that was last written to its buffer. `known` is the pipe's clock."""
-    buffer = tensor._buffer
+    buffer, start = tensor._buffer, tensor._start
     last = buffer.latest
-    if last is None or last.start != tensor._start or last.stop - last.start != span or last.dtype is not tensor.dtype:
+    if last is None or last.start != start or last.stop != start + span or last.dtype is not tensor.dtype:
         return None
-    if span > tensor._size or last.start % BLOCK_BYTES or tensor._lease != buffer.lease or buffer.queued:
+    if span > tensor._size or start % BLOCK_BYTES or tensor._lease != buffer.lease or buffer.queued:
         return None
     if known - buffer.written & GUARDS != GUARDS:
         return None
-    return _region(role, buffer, last.dtype, last.start, last.stop, type(tensor) is not LocalTensor)
+    return _region(role, buffer, last.dtype, start, last.stop, type(tensor) is not LocalTensor)
 
 
 def target(tensor: Any, span: int, known: int) -> Region | None:
