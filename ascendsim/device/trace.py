@@ -1,10 +1,12 @@
 """The record of a launch. Reports, pictures, cost estimates and grades are all read from it.
 
-Every instruction is recorded, with its addresses and ordering. The values that it read and wrote, and the queue
-calls around it, are kept until one of the two caps below is reached; from there on `Trace.partial` is true.
+Every instruction is recorded, with its addresses and ordering. The values that it read and wrote are kept until one of
+the two caps below is reached; from there on `Trace.partial` is true. So are the queue calls, if they were asked for.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -229,6 +231,19 @@ class QueueEvent(NamedTuple):
     site: Site
 
 
+_queue_calls_wanted = ContextVar("queue_calls_wanted", default=False)
+
+
+@contextmanager
+def logging_queue_calls() -> Iterator[None]:
+    """They outnumber instructions three to one, and only the stepper and the checks of exercises read them."""
+    token = _queue_calls_wanted.set(True)
+    try:
+        yield
+    finally:
+        _queue_calls_wanted.reset(token)
+
+
 class CoreTotals(NamedTuple):
     """Where a core's counters stood when it ended."""
 
@@ -246,18 +261,14 @@ class Trace:
     arrays: dict[str, GlobalArray] = field(default_factory=dict)  # by parameter name
     instructions: list[Instruction] = field(default_factory=list)  # core by core, from one sync_all to the next
     buffers: list[Buffer] = field(default_factory=list)
-    queue_log: list[Any] = field(default_factory=list)  # the fields of each QueueEvent, end to end
+    logs_queues: bool = field(default_factory=_queue_calls_wanted.get)
+    queue_events: list[QueueEvent] = field(default_factory=list)
     totals: dict[int, CoreTotals] = field(default_factory=dict)
     findings: list[Finding] = field(default_factory=list)  # errors, warnings, notes; each in the order they arose
     printed: list[str] = field(default_factory=list)  # by printf and dump_tensor
     partial: bool = False
     finished: bool = False  # false if an error stopped the launch
     replay: Any = None  # if it is partial: the Launch, its options and its body, with which explain runs it again
-
-    @cached_property
-    def queue_events(self) -> list[QueueEvent]:
-        """Queue calls outnumber instructions three to one, and few launches are asked for them."""
-        return [QueueEvent(*self.queue_log[at : at + 4]) for at in range(0, len(self.queue_log), 4)]
 
     @property
     def chip(self) -> Chip:

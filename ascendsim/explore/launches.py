@@ -9,7 +9,7 @@ import numpy as np
 
 from ..device.findings import Finding
 from ..device.settings import Settings
-from ..device.trace import GlobalArray
+from ..device.trace import GlobalArray, logging_queue_calls
 from ..numerics.rounding import Array
 from ..text import _, listed, ordinal, sentences
 from ..verification.trial import Comparison, Trial, bounded_settings, try_launch
@@ -142,7 +142,8 @@ class LaunchExplorer(Explorer):
             print(self.printed, end="")  # the same launch, so the same output
         else:
             self.run = self._last = None
-            trial = try_launch(partial(self._launch, **arguments), self._settings)[0]
+            with logging_queue_calls():
+                trial = try_launch(partial(self._launch, **arguments), self._settings)[0]
             self._last = positions, Shown(trial.run, trial.reference, self._tolerance)
         shown = self._last[1]
         self.run = shown.run

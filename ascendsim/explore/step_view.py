@@ -40,7 +40,7 @@ def draw_step(picture: Picture, shown: Shown, slider: Control) -> Ruling:
     source_end = _draw_source(picture, picture.bottom + 4, step.site)
     regions = step.regions if isinstance(step, Instruction) else ()
     _draw_gm(picture, shown.trace, regions)
-    _draw_ub(picture, [buffer for buffer in shown.trace.buffers if buffer.core == core], past, regions)
+    _draw_ub(picture, shown.trace, core, past, regions)
     picture.bottom = max(source_end, picture.bottom)
     picture.legend((_("read from GM"), READ), (_("written to GM"), WRITTEN))
 
@@ -117,7 +117,8 @@ def _draw_gm(picture: Picture, trace: Trace, regions: tuple[Region, ...]) -> Non
                 picture.box(x(region.start), top, width, 14, WRITTEN if region.role == "dst" else READ)
 
 
-def _draw_ub(picture: Picture, buffers: list[Buffer], past: list[Step], regions: tuple[Region, ...]) -> None:
+def _draw_ub(picture: Picture, trace: Trace, core: int, past: list[Step], regions: tuple[Region, ...]) -> None:
+    buffers = [buffer for buffer in trace.buffers if buffer.core == core]
     current = [past[-1].buffer] if isinstance(past[-1], QueueEvent) else [region.home for region in regions]
     focus = next((place for place, buffer in enumerate(buffers) if buffer in current), 0)
     some, slots = buffers[window(len(buffers), focus, MAX_BUFFERS)], Counter(buffer.name for buffer in buffers)
@@ -125,15 +126,18 @@ def _draw_ub(picture: Picture, buffers: list[Buffer], past: list[Step], regions:
     picture.text(LEFT, picture.row(28) + 14, title, bold=True, room=RIGHT - LEFT)
     for buffer in some:
         name = f"{buffer.name} #{buffer.slot}" if slots[buffer.name] > 1 else buffer.name
-        _draw_buffer(picture, picture.row(CARD), buffer, name, past, buffer in current)
+        _draw_buffer(
+            picture, buffer, name, past, buffer in current, trace.logs_queues and buffer.kind.startswith("VEC")
+        )
 
 
-def _draw_buffer(picture: Picture, top: float, buffer: Buffer, name: str, past: list[Step], current: bool) -> None:
+def _draw_buffer(picture: Picture, buffer: Buffer, name: str, past: list[Step], current: bool, has_state: bool) -> None:
+    top = picture.row(CARD)
     picture.box(LEFT, top, RIGHT - LEFT, CARD - 4, "pale blue" if current else "panel")
     picture.text(LEFT + 6, top + 10, f"▶ {name}" if current else name, size=11, bold=True, room=140)
     calls = (step.action for step in reversed(past) if isinstance(step, QueueEvent) and step.buffer is buffer)
     state, size = STATES[next(calls, "free_tensor")], _("{n:,} bytes", n=buffer.stop - buffer.start)
-    picture.label(RIGHT - 6, top + 10, f"{state} · {size}" if buffer.kind.startswith("VEC") else size, "end")
+    picture.label(RIGHT - 6, top + 10, f"{state} · {size}" if has_state else size, "end")
     contents, live = _first_lanes(buffer, past)
     picture.text(LEFT + 6, top + 26, contents, "ink" if live else "muted", 11, mono=True, room=RIGHT - LEFT - 8)
 

@@ -15,6 +15,7 @@ import numpy as np
 import ascendsim as asc
 
 from ..device.findings import Finding, KernelError
+from ..device.trace import logging_queue_calls
 from ..run import Run
 from ..text import Message, _
 from . import drivers
@@ -66,7 +67,7 @@ def run_call(task: Task, call: Call, answer: Any) -> tuple[Outcome, list[Run], d
     driver = drivers.unpack(task.driver) if task.driver else None
     # Recording faults lets the kernel finish, so that the report can show the damage beside its cause.
     settings = asc.simulate(**task.settings, faults="record", max_steps=task.max_steps, gm_padding=False)
-    with settings, asc.recording() as runs, redirect_stdout(printed):
+    with settings, asc.recording() as runs, logging_queue_calls(), redirect_stdout(printed):
         try:
             outcome.returned = run_limited(lambda: _invoke(task, answer, driver, dict(args)), task.seconds)
         except KernelError as error:

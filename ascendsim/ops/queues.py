@@ -1,6 +1,6 @@
 """TPipe, which hands out UB, and the queues that pass its buffers from one pipe to the next."""
 
-from collections import Counter, deque
+from collections import defaultdict, deque
 from collections.abc import Iterator
 from itertools import cycle
 from typing import TYPE_CHECKING, Any, NoReturn
@@ -10,7 +10,7 @@ from ..device.chip import BLOCK_BYTES, EVENT_IDS, MAX_BUFFERS
 from ..device.core import Core, this_core
 from ..device.ordering import START, PipeClock
 from ..device.site import Site
-from ..device.trace import Buffer, Clock
+from ..device.trace import Buffer, Clock, QueueEvent
 from ..numerics.dtypes import DataType, int8, int32
 from ..text import _
 from .params import HardEvent, TPosition
@@ -45,7 +45,8 @@ class TQueBind:
         self, src: TPosition = TPosition.VECIN, dst: TPosition = TPosition.VECIN, depth: int = 0, mask: int = 0
     ) -> None:
         self._core = this_core()
-        self._position = TPosition(dst if src == TPosition.GM else src)
+        self._position = TPosition(dst if src == _GM else src)
+        self._kind = self._position.name
         check_position(self._position)
         self._producer, self._consumer = _pipes(self._core, src, dst)
         self._depth = integer(depth, "depth")
@@ -56,7 +57,7 @@ class TQueBind:
         self._taken_at: dict[Buffer, Site] = {}
         self._turns: Iterator[Buffer] = iter(())
         self._pipe: TPipe | None = None
-        self._holds_events = False
+        self._holds_events, self._logs = False, self._core.trace.logs_queues
 
     # These four run three times for each instruction of a typical loop, so each is written out in full.
 
@@ -71,9 +72,9 @@ class TQueBind:
         self._producer.wait(idle.pop(buffer))
         core.ub.forget(buffer)
         core.scalar_ops += 1
-        self._taken_at[buffer] = site = core.locator.here()
-        if not (trace := core.trace).partial:
-            trace.queue_log += len(trace.instructions), "alloc_tensor", buffer, site
+        self._taken_at[buffer] = core.locator.here()
+        if self._logs:
+            self._log("alloc_tensor", buffer)
         return self._hand_out(buffer, tensor or dtype)
 
     def enque(self, tensor: LocalTensor, src_user_pos: Any = None, dst_user_pos: Any = None) -> None:
@@ -88,8 +89,8 @@ class TQueBind:
         self._queued.append((buffer, producer.signal()))
         buffer.queued = True
         core.scalar_ops += 1
-        if not (trace := core.trace).partial:
-            trace.queue_log += len(trace.instructions), "enque", buffer, core.locator.here()
+        if self._logs:
+            self._log("enque", buffer)
 
     def deque(
         self, dtype: Any = None, src_user_pos: Any = None, dst_user_pos: Any = None, tensor: LocalTensor | None = None
@@ -101,8 +102,8 @@ class TQueBind:
         consumer = self._consumer if src_user_pos is None else _pipes(core, src_user_pos, dst_user_pos)[1]
         consumer.wait(filled)
         core.scalar_ops += 1
-        if not (trace := core.trace).partial:
-            trace.queue_log += len(trace.instructions), "deque", buffer, core.locator.here()
+        if self._logs:
+            self._log("deque", buffer)
         return self._hand_out(buffer, tensor or dtype)
 
     def free_tensor(self, tensor: LocalTensor) -> None:
@@ -114,8 +115,8 @@ class TQueBind:
         buffer.lease += 1
         self._idle[buffer] = self._consumer.signal()
         core.scalar_ops += 1
-        if not (trace := core.trace).partial:
-            trace.queue_log += len(trace.instructions), "free_tensor", buffer, core.locator.here()
+        if self._logs:
+            self._log("free_tensor", buffer)
 
     def has_tensor_in_que(self) -> Scalar:
         return Scalar(int(bool(self._queued)), int8)
@@ -138,6 +139,10 @@ class TQueBind:
             self._producer.wait(clock)
         if self._pipe:
             self._pipe._release_events(self)
+
+    def _log(self, action: str, buffer: Buffer) -> None:
+        if not (trace := self._core.trace).partial:
+            trace.queue_events.append(QueueEvent(len(trace.instructions), action, buffer, self._core.here()))
 
     def _hand_out(self, buffer: Buffer, dtype_or_handle: Any) -> LocalTensor:
         if type(dtype_or_handle) is DataType and self._depth:
@@ -200,8 +205,7 @@ class TQue(TQueBind):
     def __init__(self, pos: TPosition = TPosition.VECIN, depth: int | None = None, mask: int = 0) -> None:
         if depth is None:
             raise TypeError(_("TQue needs a depth, as in TQue(asc.TPosition.VECIN, 1)."))
-        src, dst = {TPosition.VECIN: (TPosition.GM, pos), TPosition.VECOUT: (pos, TPosition.GM)}.get(pos, (pos, pos))
-        super().__init__(src, dst, depth)
+        super().__init__(_GM if pos == _VECIN else pos, _GM if pos == _VECOUT else pos, depth)
 
 
 class TBuf:
@@ -258,8 +262,8 @@ class TPipe:
 
     def init(self) -> None:
         self._core.allocations.pipe = self
-        self._made: Counter[str] = Counter()  # buffers, by kind
-        self._with_events: Counter[str] = Counter()  # those of queues that are in use
+        self._made: dict[str, int] = defaultdict(int)  # buffers, by kind
+        self._with_events: dict[str, int] = defaultdict(int)  # those of queues that are in use
         self._held_ids: set[tuple[HardEvent, int]] = set()
         self._one_too_many: tuple[str, Site] | None = None
         self._shares_events = False
@@ -274,8 +278,8 @@ class TPipe:
             count, size, position = integer(num, "num"), integer(len, "len"), owner._position
             if count < 1:
                 core.stop("field-range", _("A queue needs at least 1 buffer, not {count}.", count=count))
-            self._count(position.name, count)
-            owner._buffers = [claim(core, position.name, size, slot=slot, position=position) for slot in range(count)]
+            self._count(owner._kind, count)
+            owner._buffers = [claim(core, owner._kind, size, None, slot, position) for slot in range(count)]
             owner._idle, owner._turns = dict.fromkeys(owner._buffers, START), cycle(owner._buffers)
             core.allocations.last_checks.append(owner._check_given_back)
             owner._pipe, owner._holds_events = self, False
@@ -291,13 +295,13 @@ class TPipe:
         if kind in ("VECIN", "VECOUT") and self._made[kind] > EVENT_IDS and not self._one_too_many:
             self._one_too_many = kind, self._core.here()  # legal only if the queues take turns, which shows later
             self._core.allocations.last_checks.append(self._check_turns)
-        if self._made.total() > MAX_BUFFERS:
+        if sum(self._made.values()) > MAX_BUFFERS:
             self._core.stop(
                 "ub-capacity", _("A kernel may have {most} buffers at most. Slice a larger one.", most=MAX_BUFFERS)
             )
 
     def _take_events(self, queue: TQueBind) -> None:
-        kind, queue._holds_events = queue._position.name, True
+        kind, queue._holds_events = queue._kind, True
         self._with_events[kind] += len(queue._buffers)
         if kind != "VECCALC" and self._with_events[kind] > EVENT_IDS:
             self._check_turns()
@@ -305,7 +309,7 @@ class TPipe:
 
     def _release_events(self, queue: TQueBind) -> None:
         if queue._holds_events:
-            self._with_events[queue._position.name] -= len(queue._buffers)
+            self._with_events[queue._kind] -= len(queue._buffers)
         self._shares_events, queue._holds_events = True, False
 
     def _check_turns(self) -> None:

@@ -273,6 +273,14 @@ def test_stepper_follows_a_buffer_through_its_queue(manual):
     assert says(explorer.set(step=88), "Step 88 of 88: double on core 1")  # 8 tiles of 11 steps
 
 
+def test_stepper_claims_nothing_about_the_queues_of_a_run_from_before(manual):
+    run = explore.stepper(manual.launch_double).run
+    earlier = manual.launch_double()
+    assert says(explore.stepper(lambda: run), "Step 1 of 88")
+    assert says(explore.stepper(lambda: earlier), "Step 1 of 24")
+    assert says(explore.stepper(lambda: earlier), "▶ inbox #0 512 bytes half: 0 1 2 3 4")
+
+
 def test_one_call_puts_sliders_on_a_kernel_and_leaves_the_example_alone(manual):
     x, z = np.linspace(-4, 4, 96).astype(asc.half), np.full(96, 7, asc.half)
     explorer = explore.kernel(manual.exponential, x, z, 96, reference=np.exp)
