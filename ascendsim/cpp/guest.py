@@ -20,38 +20,40 @@ from ..device.site import Site
 from ..numerics.dtypes import BY_CODE, DataType, int64
 from ..numerics.rounding import wrap
 from ..ops.scalars import Scalar
-from ..ops.table import TABLE
+from ..ops.table import REQUIRED, TABLE
 from ..ops.tensors import GlobalAddress, GlobalTensor, LocalTensor, Tensor
 from ..text import _
 from .definitions import call_arguments
 from .errors import undefined
 from .header import shared_classes
-from .machine import Machine, thread_starter
+from .machine import Machine, stop_the_program, thread_starter
 from .program import Program
 
 # These follow ascendsim_calls.h.
 COUNT, SIGNED, UNSIGNED, REAL, TEXT, TYPE, OBJECT, ENUM, TENSOR, MADE, NAME = range(11)
 MAX_DEPTH, ROOM_BYTES = 256, 1 << 16
-DEPTH, RESULT, PART_COUNT = 6, 7, 8  # the places of State's fields, in words
+PATH, DEPTH, RESULT, PART_COUNT = 2, 6, 7, 8  # the places of State's fields, in words
 SLOTS, PARTS, SITES, PASSES, ARGUMENTS, ROOM = (9 + MAX_DEPTH * n for n in (0, 2, 4, 5, 6, 7))
-_SLOT, _HEAD = struct.Struct("2q"), struct.Struct("5q")
+_SLOT = struct.Struct("2q")
+_HEAD = struct.Struct(f"2q{8 * SLOTS - 16}x32s16s")  # two fields, the first two slots as one, and the third
 _CALLS = [struct.Struct(f"{8 * SLOTS}x" + "16s" * count) for count in range(64)]  # by their number of slots
-_MAX_KNOWN = 4096
+_MAX_KNOWN, _MAX_SHARED = 4096, 256
 # A device address is a tensor's handle, then this many bits of offset, which starts in the middle of its range.
 OFFSET_BITS = 40
 _NAME = re.compile(r"[\w.>-]+(\[.*\])?")
-MIDDLE = 1 << OFFSET_BITS - 1
+MIDDLE, _OFFSET = 1 << OFFSET_BITS - 1, (1 << OFFSET_BITS) - 1
 
 
 class _Decoded(dict[bytes, Any]):
     """What slots stand for. Most have been seen before, and looking those up runs no Python."""
 
-    def __init__(self, known: dict[bytes, Any], decode: Callable[[bytes], Any]) -> None:
-        super().__init__(known)
-        self.decode = decode
+    guest: "Guest"
 
     def __missing__(self, slot: bytes) -> Any:
-        return self.decode(slot)
+        tag, value = _SLOT.unpack(slot)
+        if tag & 0xFF == TENSOR:
+            return self.guest.tensor(value, BY_CODE[tag >> 8])
+        return self.guest.decode(slot, tag & 0xFF, tag >> 8, value)
 
 
 class Guest:
@@ -67,14 +69,12 @@ class Guest:
         self._objects: list[Any] = [None]
         self._handles: dict[Any, int] = {}
         self._callers = first.callers  # with _passes, where the Python that called us stands
-        # Every call of this entry in the launch shares its sites, by their paths, and the constants that it sends.
-        self._sites, self._constants = core.launch.front_end.setdefault(
-            (program, first, first.callers), ({0: first}, {})
-        )
-        self._known = _Decoded(self._constants, self._decode)
+        # Every call of this entry in the launch shares its sites, by their paths.
+        self._sites: dict[int, Site] = core.launch.front_end.setdefault((program, first, first.callers), {0: first})
+        self._known = _Decoded(program.constants)
+        self._known.guest = self
         self._passes = core.passes
         self._given: Sequence[Any] = ()  # the arguments of the call that is being made
-        self._path = self._loops = 0
         self.watching = self.interrupted = False
         self._requests: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
         self._replies: queue.SimpleQueue[bool] = queue.SimpleQueue()
@@ -87,7 +87,7 @@ class Guest:
 
     def close(self) -> None:
         if self._ended.is_set():  # else Ctrl-C came just as the thread began, and that still needs its memory
-            del self.words, self.memory
+            del self.words, self.memory, self._known  # that cycle would keep the trace alive
             self._machine.give_back(self._intact)
 
     def grow(self, pages: int) -> None:
@@ -170,28 +170,35 @@ class Guest:
         except BaseException as error:
             self._error = self._error or error
 
-    def serve(self) -> bool:
-        """One call from C++, and whether it may go on. Most of a launch is spent here."""
+    @staticmethod
+    def serve(machine: Machine) -> int:
+        """One call from C++. Most of a launch is spent here, so wasmtime calls this with nothing in between."""
+        self: Guest = machine.guest
         try:
-            words, known = self.words, self._known
-            count, self._path, loops, scalar_ops, loop_tests = _HEAD.unpack_from(words)
-            if scalar_ops or loop_tests or loops != self._loops:
+            count, moved, head, last = _HEAD.unpack_from(self.words)
+            if moved:
                 self._catch_up()
-            slots = _CALLS[count].unpack_from(words)
-            if count == 3:  # as in every call of a queue; this is twice as quick as the map
-                self._given = known[slots[1]], known[slots[2]]
+            known = self._known
+            if count == 3 and (bound := known.get(head)) and (argument := known.get(last)) and not self.watching:
+                call, owner = bound  # most calls are a queue's, and this is twice as quick as the rest
+                self._given = owner, argument
+                result = call(owner, argument)
             else:
-                self._given = [*map(known.__getitem__, slots[1:])]
-            if self.watching:
-                self.inspect(self._given)
-            if (result := known[slots[0]](*self._given)) is not None:
+                slots = _CALLS[count].unpack_from(self.words)
+                call, *self._given = map(known.__getitem__, slots)
+                if count == 3 and slots[1] in known:
+                    known[head] = call, self._given[0]
+                if self.watching:
+                    self.inspect(self._given)
+                result = call(*self._given)
+            if result is not None:
                 self.words[RESULT] = self._encode(result)
-            return True
+            return 0
         except BaseException as error:
             if not isinstance(error, KernelError):
                 error.site = self.here()  # type: ignore[attr-defined]
             self._error = error
-            return False
+            return stop_the_program()
 
     def inspect(self, arguments: Sequence[Any]) -> None:
         """Called before each call, once `watching` is set."""
@@ -213,17 +220,17 @@ class Guest:
 
     def _catch_up(self) -> None:
         """Bring the core up to date with the scalar code that has run since the last call."""
-        _count, self._path, self._loops, scalar_ops, _tests, loop_passes = self.words[:DEPTH]
+        loops, scalar_ops, loop_passes = self.words[PATH + 1 : DEPTH]
         core = self.core
-        core.passes = (*self._passes, *self.words[PASSES : PASSES + self._loops])
+        core.passes = (*self._passes, *self.words[PASSES : PASSES + loops])
         core.scalar_ops += scalar_ops
         core.loop_passes += loop_passes
         core.launch.steps_left -= loop_passes
 
     def here(self) -> Site:
-        if (site := self._sites.get(self._path)) is None:
+        if (site := self._sites.get(self.words[PATH])) is None:
             path = self.words[SITES : SITES + self.words[DEPTH]]
-            site = self._sites[self._path] = self.program.site(path, self._callers)
+            site = self._sites[self.words[PATH]] = self.program.site(path, self._callers)
         return site
 
     def names(self) -> Iterable[tuple[str, Any]]:
@@ -249,11 +256,7 @@ class Guest:
     def _slots(self, first_word: int, count: int) -> list[bytes]:
         return [self.words[word : word + 2].tobytes() for word in range(first_word, first_word + 2 * count, 2)]
 
-    def _decode(self, slot: bytes) -> Any:
-        tag, value = _SLOT.unpack(slot)
-        kind, more = tag & 0xFF, tag >> 8
-        if kind == TENSOR:
-            return self.tensor(value, BY_CODE[more])
+    def decode(self, slot: bytes, kind: int, more: int, value: int) -> Any:
         if kind == MADE:
             parts = self._slots(PARTS + 2 * (more >> 8), more & 0xFF)
             return _simulator_call(self.text(value))(*map(self._known.__getitem__, parts))
@@ -262,8 +265,8 @@ class Guest:
         if len(self._known) > _MAX_KNOWN:
             self._known.clear()
         self._known[slot] = constant = self._constant(kind, more, value)
-        if kind in (NAME, TYPE, ENUM) and not isinstance(constant, MethodType):
-            self._constants[slot] = constant
+        if kind != OBJECT and not isinstance(constant, MethodType) and len(self.program.constants) < _MAX_SHARED:
+            self.program.constants[slot] = constant
         return constant
 
     def _constant(self, kind: int, more: int, value: int) -> Any:
@@ -280,11 +283,13 @@ class Guest:
 
     def _encode(self, result: Any) -> int:
         if type(result) is LocalTensor:  # what `handle` does, but sooner
-            key, handle = (result._buffer, result._lease, result._start + result._size), len(self._objects)
-            address = (self._handles.setdefault(key, handle) << OFFSET_BITS) + MIDDLE + result._start
-            if address >> OFFSET_BITS == handle:
-                self._objects.append(result)
-                self._known[_SLOT.pack(TENSOR | result.dtype.code << 8, address)] = result
+            key = result._buffer, result._lease, result._start + result._size
+            if handle := self._handles.get(key):
+                return (handle << OFFSET_BITS) + (MIDDLE + result._start)
+            self._handles[key] = handle = len(self._objects)
+            self._objects.append(result)
+            address = (handle << OFFSET_BITS) + (MIDDLE + result._start)
+            self._known[_SLOT.pack(TENSOR | result.dtype.code << 8, address)] = result
             return address
         value = result.value if type(result) is Scalar else result
         if isinstance(value, float):
@@ -317,14 +322,14 @@ class Guest:
 
     def tensor(self, address: int, dtype: DataType) -> Any:
         handle = address >> OFFSET_BITS
-        if not (0 < handle < len(self._objects) and isinstance(self._objects[handle], Tensor)):
+        if not (0 < handle < len(self._objects) and isinstance(whole := self._objects[handle], Tensor)):
             self.crash(
                 _(
                     "This tensor or pointer has no memory behind it: it is null, or was never set. "
                     "A GlobalTensor needs SetGlobalBuffer, and a LocalTensor needs AllocTensor, DeQue or Get."
                 )
             )
-        return self._objects[handle]._view(address - (handle << OFFSET_BITS) - MIDDLE, dtype)
+        return whole._view((address & _OFFSET) - MIDDLE, dtype)
 
 
 @cache
@@ -345,8 +350,11 @@ def _simulator_call(name: str) -> Callable[..., Any]:
             "__package__": __package__,
         }
         passed = ", ".join(f"{each.name}={each.name}" for each in form)
+        body = f"op.run(this_core(), op, {passed})"
+        if op.usual and names == [each.name for each in form if each.default is REQUIRED] and "count" in names:
+            body = f"None if op.usual(this_core(), op, ({', '.join(names)})) else {body}"
         # Compiled, as the table's Python functions are, since that is several times as fast as filling a dict.
-        return eval(f"lambda {', '.join(names)}: op.run(this_core(), op, {passed})", scope)
+        return eval(f"lambda {', '.join(names)}: {body}", scope)
     if name in (known := {"list": lambda *items: list(items), "int": int, **shared_classes()}):
         return known[name]
     found: Any = reduce(getattr, name.split("."), importlib.import_module("ascendsim"))

@@ -6,6 +6,7 @@ import queue
 import threading
 from collections.abc import Callable
 from functools import partial
+from types import MethodType
 from typing import Any
 
 import wasmtime
@@ -39,15 +40,20 @@ def thread_starter(job: Callable[[], None], then: Callable[[], None]) -> Callabl
     return partial(jobs.put, whole_job)
 
 
+def stop_the_program() -> int:
+    """What a call from it gives back in place of 0, so that it traps."""
+    return ctypes.cast(wasmtime.Trap("stopped")._consume(), ctypes.c_void_p).value or 0
+
+
 class Machine:
     """An instance of a program. What it imports is answered by its `guest` of the moment."""
 
     guest: Any
 
-    def __init__(self, program: Program) -> None:
+    def __init__(self, program: Program, serve: Callable[["Machine"], int]) -> None:
         self._program, self._store = program, wasmtime.Store(engine())
         imports = [
-            self._host() if name == "asc_host" else self._library(name, of) for name, of in program.imports.items()
+            self._host(serve) if name == "asc_host" else self._library(name, of) for name, of in program.imports.items()
         ]
         self._exports: dict[str, Any] = dict(
             wasmtime.Instance(self._store, program.module, imports).exports(self._store)
@@ -61,7 +67,7 @@ class Machine:
         try:
             machine: Machine = program.spare_machines.pop()
         except IndexError:
-            machine = cls(program)
+            machine = cls(program, guest.serve)
         machine.guest = guest
         return machine
 
@@ -87,14 +93,11 @@ class Machine:
             self._exports["memory"].grow(self._store, pages)
         self.memory = memoryview(self._exports["memory"].get_buffer_ptr(self._store)).cast("B")
 
-    def _host(self) -> wasmtime.Func:
+    def _host(self, serve: Callable[["Machine"], int]) -> wasmtime.Func:
         """This uses wasmtime's C interface, because a call through its `Func` takes longer than a queue's work."""
 
-        def serve() -> int | None:
-            return 0 if self.guest.serve() else ctypes.cast(wasmtime.Trap("stopped")._consume(), ctypes.c_void_p).value
-
         # It ignores its four arguments, as C allows on these platforms, so ctypes need not convert them.
-        self._callback = ctypes.CFUNCTYPE(ctypes.c_size_t)(serve)
+        self._callback = ctypes.CFUNCTYPE(ctypes.c_size_t)(MethodType(serve, self))
         callback = ctypes.cast(self._callback, ffi.wasmtime_func_unchecked_callback_t)
         function, kind = ffi.wasmtime_func_t(), wasmtime.FuncType([], [])
         no_finalizer = ctypes.CFUNCTYPE(None, ctypes.c_void_p)()

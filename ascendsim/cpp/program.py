@@ -221,6 +221,7 @@ class Program:
         self.signatures = [[CType.from_json(each) for each in types] for types in content["signatures"]]
         self.structs = [(rank, CType.from_json(each)) for rank, each in content["structs"]]
         self.spare_machines: list[Any] = []
+        self.constants: dict[bytes, Any] = {}  # slots that mean the same in every run; see guest.py
         self.parameters: dict[str, list[str]] = content["parameters"]
         self.imports = {each.name or "": each.type for each in self.module.imports}
         for missing in sorted(self.imports.keys() - {"asc_host"}):

@@ -111,4 +111,4 @@ def as_dtype(spelling: Any) -> DataType:
         return spelling
     if isinstance(spelling, np.dtype):
         return _of_numpy(spelling)
-    return bfloat16 if isinstance(spelling, str) and spelling == "bfloat16" else DataType(np.dtype(spelling).name)
+    return bfloat16 if isinstance(spelling, str) and spelling == "bfloat16" else _of_numpy(np.dtype(spelling))

@@ -10,13 +10,15 @@
 using half = _Float16;
 using bfloat16_t = __bf16;
 
+#define ASC_INLINE __attribute__((always_inline)) inline  // nothing else is optimised, and these run in every call
+
 namespace ascsim {
 constexpr int MAX_DEPTH = 256;
 enum Kind { COUNT, SIGNED, UNSIGNED, REAL, TEXT, TYPE, OBJECT, ENUM, TENSOR, MADE, NAME };
 struct Slot { int64_t kind, value; };  // above its lowest byte, `kind` holds a type's code or a number
 struct State {
-  int64_t count, path, loops;                   // `path` is a hash of `sites`
-  int64_t scalar_ops, loop_tests, loop_passes;  // since the last call
+  int64_t count, moved, path, loops;  // `moved`: scalar code has run since the last call; `path` is a hash of `sites`
+  int64_t scalar_ops, loop_passes;    // since the last call
   int64_t depth, result, part_count;
   Slot slots[MAX_DEPTH], parts[MAX_DEPTH];      // the call's name and arguments, and the parts of those that are MADE
   int64_t sites[MAX_DEPTH], passes[MAX_DEPTH];  // of each function and each loop that is under way
@@ -35,16 +37,16 @@ struct Object { int64_t handle = 0; };  // a Python object
 extern "C" void slot(int64_t kind, int64_t value) asm("asc_slot");  // the NAME begins a call
 extern "C" int64_t finish_call() asm("asc_finish_call");
 inline const char* enum_name(...) { return "int"; }
-template <class T> void put(const T& value) {
+template <class T> ASC_INLINE void put(const T& value) {
   if constexpr (__is_floating_point(T)) slot(REAL, __builtin_bit_cast(int64_t, (double)value));
   else if constexpr (__is_class(T)) value.send();
   else if constexpr (__is_enum(T)) slot(ENUM | (int64_t)value << 8, (int64_t)enum_name(value));
   else slot(__is_same(T, int64_t) ? COUNT : __is_signed(T) ? SIGNED : UNSIGNED, (int64_t)value);
 }
-inline void put(const char* text) { slot(TEXT, (int64_t)text); }
-inline void put(Object object) { slot(OBJECT, object.handle); }
-template <class T> void put(Type<T>) { slot(TYPE, code<T>); }
-template <class T> void put_tensor(int64_t address) {
+ASC_INLINE void put(const char* text) { slot(TEXT, (int64_t)text); }
+ASC_INLINE void put(Object object) { slot(OBJECT, object.handle); }
+template <class T> ASC_INLINE void put(Type<T>) { slot(TYPE, code<T>); }
+template <class T> ASC_INLINE void put_tensor(int64_t address) {
   static_assert(code<std::remove_const_t<T>> >= 0, "a tensor of this type is not simulated");
   slot(TENSOR | code<std::remove_const_t<T>> << 8, address);
 }

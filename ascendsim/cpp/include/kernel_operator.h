@@ -86,7 +86,7 @@ template <class T> struct LocalTensor {
   LocalTensor() = default;
   explicit LocalTensor(int64_t address) : address(address) {}
   LocalTensor(TPosition at, int64_t byte, int64_t size) : address(ascsim::call<int64_t>("LocalTensor", ascsim::Type<T>(), at, byte, size)) {}
-  void send() const { ascsim::put_tensor<T>(address); }
+  ASC_INLINE void send() const { ascsim::put_tensor<T>(address); }
   LocalTensor operator[](int64_t index) const { return LocalTensor(GetPhyAddr(index)); }
   __ubuf__ T& operator()(int64_t index) const { return *(__ubuf__ T*)GetPhyAddr(index); }
   template <class F> void operator=(TensorExpression<F> expression) const { expression.store(*this); }
@@ -111,7 +111,7 @@ template <class T> struct GlobalTensor {
   using PrimType = T;
   __gm__ T* address = nullptr;
   uint64_t size = 0;
-  void send() const { ascsim::put_tensor<T>((int64_t)address); }
+  ASC_INLINE void send() const { ascsim::put_tensor<T>((int64_t)address); }
   void SetGlobalBuffer(__gm__ T* buffer, uint64_t elements = 0) { address = buffer, size = elements; }
   GlobalTensor operator[](int64_t index) const { return {GetPhyAddr(index), size > index ? size - index : 0}; }
   __gm__ T& operator()(int64_t index) const { return *GetPhyAddr(index); }
@@ -124,7 +124,7 @@ template <class T> struct GlobalTensor {
 // A queue or a TBuf is made in the simulator when it is first used.
 template <TPosition from, TPosition to, int32_t depth, auto mask = 0> struct TQueBind {
   ascsim::Object self;
-  ascsim::Object made() { return self.handle ? self : self = ascsim::call<ascsim::Object>("TQueBind", from, to, depth); }
+  ASC_INLINE ascsim::Object made() { return self.handle ? self : self = ascsim::call<ascsim::Object>("TQueBind", from, to, depth); }
   template <class T> LocalTensor<T> AllocTensor() { return ascsim::call<LocalTensor<T>>("TQueBind.alloc_tensor", made(), ascsim::Type<T>()); }
   template <class T> void AllocTensor(LocalTensor<T>& tensor) { tensor = ascsim::call<LocalTensor<T>>("TQueBind.alloc_tensor", made(), ascsim::Blank<T>()); }
   template <class T> bool EnQue(const LocalTensor<T>& tensor) { return ascsim::call("TQueBind.enque", made(), tensor), true; }

@@ -51,8 +51,10 @@ void ascsim::slot(int64_t kind, int64_t value) {
   asc_state.slots[asc_state.count++] = {kind, value};
 }
 int64_t ascsim::finish_call() {
+  static int64_t loops_before;
+  asc_state.moved |= asc_state.scalar_ops || asc_state.loops != loops_before;
   asc_host();
-  asc_state.scalar_ops = asc_state.loop_tests = asc_state.loop_passes = 0;
+  asc_state.moved = asc_state.scalar_ops = asc_state.loop_passes = 0, loops_before = asc_state.loops;
   return asc_state.result;
 }
 
@@ -69,8 +71,8 @@ void asc_at(int site, int loops) {
   asc_state.passes[asc_state.loops] = 0;  // for the next loop within
   if (++lines % (1 << 18) == 0) call("@tick");
 }
-void asc_loop_test(int loops) { asc_state.passes[outer_loops[asc_state.depth - 1] + loops - 1]++, asc_state.loop_tests++; }
-void asc_loop_pass() { asc_state.loop_passes++, asc_state.loop_tests++; }
+void asc_loop_test(int loops) { asc_state.passes[outer_loops[asc_state.depth - 1] + loops - 1]++, asc_state.moved = 1; }
+void asc_loop_pass() { asc_state.loop_passes++, asc_state.moved = 1; }
 void asc_count() { asc_state.scalar_ops++; }
 
 void asc_i32(int op, int32_t a, int32_t b) { if (is_fault<int32_t, uint32_t>(op, a, b)) call("@integer", op, 32, a, b); }
