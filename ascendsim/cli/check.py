@@ -74,33 +74,32 @@ def notebooks_named(word: str) -> list[Path]:
     if path.is_dir():
         return notebooks_in(path)
     if word.isdecimal():
-        number = f"{int(word):02}_"
-        if found := [notebook for notebook in notebooks_in(default_folder()) if notebook.name.startswith(number)]:
+        if found := notebooks_in(default_folder(), f"{int(word):02}_"):
             return found
         raise CommandError(_("lesson {number} has no exercises.", number=word))
     raise CommandError(_("{path} does not exist.", path=word))
 
 
-def notebooks_in(folder: Path) -> list[Path]:
+def notebooks_in(folder: Path, prefix: str = "") -> list[Path]:
     """Those named after a lesson. In a course folder all count, so that one gone missing scores nothing."""
     names = [f"{lesson}.ipynb" for lesson in catalogue.lessons()]
     if (folder / "exercises").is_dir():
-        found = [folder / "exercises" / name for name in _lessons_at_the_time(folder, names)]
+        found = [folder / "exercises" / name for name in _lessons_at_the_time(folder, names, prefix)]
     else:
         found = [folder / name for name in names if (folder / name).is_file()]
     if not found:
         raise CommandError(
             _("there are no exercises in {folder}. Go to your course folder, or name a notebook.", folder=folder)
         )
-    return found
+    return [path for path in found if path.name.startswith(prefix)]
 
 
-def _lessons_at_the_time(folder: Path, names: list[str]) -> list[str]:
+def _lessons_at_the_time(folder: Path, names: list[str], prefix: str) -> list[str]:
     """A folder that an older release made ends at an earlier lesson."""
     last = max((name for name in names if (folder / "notebooks" / name).exists()), default=names[-1])
     newer = [name for name in names if name > last and not (folder / "exercises" / name).exists()]
-    if newer:
-        said = _("Not counted, since this folder is older: {lessons}.", lessons=listed(newer))
+    if asked_for := [name for name in newer if name.startswith(prefix)]:
+        said = _("Not counted, since this folder is older: {lessons}.", lessons=listed(asked_for))
         print(sentences(said, _("`ascendsim init` with the folder's name adds them, and keeps your work.")))
     return [name for name in names if name not in newer]
 

@@ -38,6 +38,14 @@ def test_a_helper_that_is_redefined_later_costs_nothing(course, capsys, monkeypa
     assert passed == ["right", "moved"]
 
 
+def test_an_older_folder_mentions_newer_lessons_only_if_they_were_asked_for(course, capsys, monkeypatch):
+    monkeypatch.setattr(catalogue, "lessons", lambda: ["01_toy", "02_new"])
+    (course / "notebooks/01_toy.ipynb").touch()
+    for words, status, is_said in ([], 1, True), (["1"], 1, False), (["2"], 2, True):
+        assert main(["check", *words]) == status
+        assert ("this folder is older: 02_new.ipynb" in capsys.readouterr().out) == is_said
+
+
 def verdicts(table):
     return dict(re.findall(r"(?m)^  (\w+) +(passed|FAILED|to do)", table))
 
