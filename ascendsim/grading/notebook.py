@@ -8,6 +8,7 @@ import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -48,7 +49,7 @@ def read_cells(path: Path, name: str | None = None) -> list[Code]:
     if not text.startswith("{"):
         raise UnreadableError(_("{name} is not a notebook.", name=name))
     try:
-        cells = list(_sources(json.loads(text, strict=False)))
+        cells = list(islice(_sources(json.loads(text, strict=False)), MAX_CELLS + 1))
     except json.JSONDecodeError:
         raise UnreadableError(_("{name} is cut short or damaged.", name=name)) from None
     except (AttributeError, KeyError, TypeError, ValueError, RecursionError):
@@ -56,8 +57,19 @@ def read_cells(path: Path, name: str | None = None) -> list[Code]:
     if len(cells) > MAX_CELLS or sum(len(source) for kind, source in cells if kind == "code") > MAX_CODE_CHARACTERS:
         limits = {"cells": MAX_CELLS, "n": MAX_CODE_CHARACTERS}
         raise UnreadableError(_("{name} has over {cells:,} cells, or {n:,} characters of code.", name=name, **limits))
-    found = (analyse(source) if kind == "code" else _code_in_text(source, kind) for kind, source in cells)
-    return [cell for cell in found if cell]
+    return list(_with_code(cells))
+
+
+def _with_code(cells: list[tuple[str, str]]) -> Iterator[Code]:
+    """Text that is all code may be an answer whose type was changed by a slip of the keyboard."""
+    parsed = 0  # characters of such text, which has a limit like that of code
+    for kind, source in cells:
+        if kind == "code":
+            yield analyse(source)
+        elif parsed < MAX_CODE_CHARACTERS and (code := _code_in_text(source)):
+            parsed += len(code)
+            if (cell := analyse(code)).defines:
+                yield replace(cell, kind=kind, changes=frozenset(), uses=frozenset())
 
 
 def _read_text(path: Path, name: str) -> str:
@@ -69,7 +81,7 @@ def _read_text(path: Path, name: str) -> str:
     except OSError as error:
         raise UnreadableError(_("{name} cannot be opened: {cause}.", name=name, cause=error.strerror)) from None
     if len(data) > 2**20:  # as Python objects, outputs would take ten times their size
-        data = _outputs().sub(rb"\1:0", data)
+        data = _outputs().sub(rb"\1:0", data, count=3 * MAX_CELLS)
     if not fits or len(data) > MAX_MEGABYTES_WITHOUT_OUTPUTS * 2**20:
         limits = {"whole": MAX_FILE_MEGABYTES, "n": MAX_MEGABYTES_WITHOUT_OUTPUTS}
         raise UnreadableError(_("{name} is larger than {whole} MB, or {n} MB without outputs.", name=name, **limits))
@@ -81,10 +93,10 @@ def _read_text(path: Path, name: str) -> str:
 
 @lru_cache
 def _outputs() -> re.Pattern[bytes]:
-    """Matches the bulky parts of a notebook's JSON, if they nest no more than 20 deep."""
+    """Matches the bulky parts of a notebook's JSON, if they nest no more than 20 deep. A file may end in one."""
     value = b"(?!)"
     for _depth in range(20):
-        value = rb'[\[{](?:"(?:[^"\\]++|\\.)*+"|[^"\[\]{}]++|%b)*+[\]}]' % value
+        value = rb'[\[{](?:"(?:[^"\\]++|\\.)*+(?:"|\\?\Z)|[^"\[\]{}]++|%b)*+(?:[\]}]|\Z)' % value
     return re.compile(rb'("outputs"|"attachments"|"widgets")\s*+:\s*+' + value)
 
 
@@ -99,13 +111,9 @@ def _sources(notebook: Any) -> Iterator[tuple[str, str]]:
         yield kind, re.sub(r"\r\n?", "\n", text).encode("utf-8", "replace").decode("utf-8")
 
 
-def _code_in_text(source: str, kind: str) -> Code | None:
-    """A text cell that is all code, and so may be an answer whose type was changed by a slip of the keyboard."""
+def _code_in_text(source: str) -> str:
     source = re.sub(r"\A(?:#+ )+(?=@|def |%%)|^```.*", "", source[:50_000], flags=re.M)  # keys 1 to 6 make a heading
-    if not re.match(r"(?:\s*+#.*)*+\s*+(?:@|%%|(?:def|class|import|from) |[\w, ]+=)", source):
-        return None
-    cell = analyse(source)
-    return replace(cell, kind=kind, changes=frozenset(), uses=frozenset()) if cell.defines else None
+    return source if re.match(r"(?:\s*+#.*)*+\s*+(?:@|%%|(?:def|class|import|from) |[\w, ]+=)", source) else ""
 
 
 class _AsGenerators(ast.NodeTransformer):
@@ -151,6 +159,9 @@ def _plain_python(source: str) -> str:
         source = re.sub(r"^([ \t]*(?:\w+ *= *)?)%time +", r"\1", textwrap.dedent(source), flags=re.MULTILINE)
         # IPython takes these for magics even without the percent sign.
         source = re.sub(r"^(?=(?:pip|conda) +install )", "%", source, flags=re.MULTILINE)
+        # IPython reads the whole cell again for each magic, which takes minutes if there are hundreds.
+        if len(re.findall(r"(?m)^[ \t]*[!%?,;/]|=[ \t]*[!%]|\?[ \t]*$", source)) > 20:
+            return re.sub(r"(?m)^([ \t]*(?:\w+ *= *)?)(?:!(?!=)|%\w)(?:.*\\\n)*.*", r"\1None", source)
         try:
             return TransformerManager().transform_cell(source)
         except Exception:  # its tokeniser gives up in many ways; the syntax error is reported when the cell runs

@@ -7,7 +7,7 @@ import nbformat
 import pytest
 
 from ascendsim.grading.notebook import UnreadableError, analyse, names_behind, read_cells
-from tests.classroom.making import as_bytes, notebook
+from tests.classroom.making import Markdown, as_bytes, notebook
 
 SOURCES = ["# 尾块\nimport math", "def f(n):\n    return n"]
 TEXT = notebook(*SOURCES)
@@ -48,6 +48,9 @@ def test_every_form_gives_the_same_cells(tmp_path, form):
         ('{"cells": [{"cell_type": "code", "source": [1]}]}', "not a notebook"),
         pytest.param('{"cells": ' + "[" * 100_000, "not a notebook|cut short", id="deep"),
         pytest.param(notebook("#" * 1_000_001), "characters of code", id="long"),
+        pytest.param('{"cells": [' + "{}," * 10_001 + "3]}", "over 10,000 cells", id="read no further"),
+        pytest.param('{"cells": [{"outputs": [{"text": "' + "x" * 11 * 2**20, "cut short", id="cut in an output"),
+        pytest.param(notebook(Markdown("x" * 11 * 2**20)), "10 MB without outputs", id="long text"),
     ],
 )
 def test_unreadable_files_say_why(tmp_path, content, complaint):
@@ -104,3 +107,30 @@ def test_large_outputs_are_dropped_before_they_are_parsed(tmp_path):
         assert tracemalloc.get_traced_memory()[1] < 1.5 * path.stat().st_size
     finally:
         tracemalloc.stop()
+
+
+def test_a_file_of_countless_outputs_is_refused_in_little_memory(tmp_path):
+    path = tmp_path / "x.ipynb"
+    path.write_bytes(b'{"cells": [' + b'{"outputs": []},' * 1_000_000 + b"{}]}")
+    tracemalloc.start()
+    try:
+        with pytest.raises(UnreadableError, match="10 MB without outputs"):
+            read_cells(path)
+        assert tracemalloc.get_traced_memory()[1] < 4 * path.stat().st_size
+    finally:
+        tracemalloc.stop()
+
+
+def test_a_cell_with_hundreds_of_magics_still_runs():
+    magics = "!pip install \\\n  x\n%cd ..\nfiles = !ls\n" * 200
+    variables = {}
+    exec(analyse(magics + "if True:\n    !ls\nf = (7\n  % 4\n  != 2)").source, variables)
+    assert variables["f"] is True
+
+
+def test_the_search_for_code_in_text_has_an_end_and_pictures_do_not_count(tmp_path):
+    pictures = [Markdown(f"![](data:image/png;base64,{'A' * 50_000})")] * 30
+    data = [Markdown(f"f{n} = '{'A' * 40_000}'") for n in range(30)]
+    (tmp_path / "x.ipynb").write_bytes(as_bytes([*pictures, *data, "last = 1"]))
+    names = [name for cell in read_cells(tmp_path / "x.ipynb") for name in cell.defines]
+    assert names == [*(f"f{n}" for n in range(25)), "last"]
