@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 import re
 import zipfile
 from collections import defaultdict
@@ -15,7 +16,7 @@ from unicodedata import normalize
 from charset_normalizer import from_bytes
 
 from ..grading.notebook import UnreadableError
-from ..text import _
+from ..text import _, sentences
 from .files import MEGABYTE
 from .names import SECTION, Download, words_of
 
@@ -58,10 +59,7 @@ class Table:
         for number, row in enumerate(rows, 1):
             if filled := [column for column, cell in enumerate(row, 1) if cell not in (None, "")]:
                 self.width = max(self.width, filled[-1])
-                if number * max(self.width, 20) > MAX_CELLS:
-                    raise UnreadableError(
-                        _("It has more than {rows} rows or {n} cells.", rows=MAX_CELLS // 20, n=MAX_CELLS)
-                    )
+                _check_cells(number * max(self.width, 20))
                 self.rows += [[]] * (number - len(self.rows) - 1) + [[_text(cell) for cell in row[: filled[-1]]]]
         known = [_columns(row) for row in self.rows[:MAX_TITLE_ROWS]] or [{}]
         self.columns = max(known, key=lambda columns: len(columns.keys() - {"class"}))  # a title may name the class
@@ -115,6 +113,7 @@ class Roster:
         _check_size(path.stat().st_size)
         self.path, self._data, self._column = path, path.read_bytes(), column
         self._is_workbook = self._data.startswith(b"PK")
+        self.encoding_advice = ""  # for when something is not found
         self._tables = {name: table for name, table in self._read().items() if table.lists_people}
         self.platform = next((table.platform for table in self._tables.values()), "")
         self._by_name: dict[str, set[Person]] = defaultdict(set)
@@ -135,9 +134,8 @@ class Roster:
         self.people = list(self._by_row.values())
         self._id_lengths = {len(key) for key in self._by_id if re.fullmatch(r"\d{6,}#", key)}
         if not self.people:
-            raise UnreadableError(
-                _("No students were found. They need a heading above them, such as Name, ID, Email, 姓名 or 学号.")
-            )
+            said = _("No students were found. They need a heading above them, such as Name, ID, Email, 姓名 or 学号.")
+            raise UnreadableError(sentences(said, self.encoding_advice))
         self._scores(dict.fromkeys(self.people, 0), 1)  # what is wrong with the column shows before the grading
 
     def _read(self) -> dict[str, Table]:
@@ -148,13 +146,8 @@ class Roster:
                 raise
             except Exception:  # zipfile, the XML parser and openpyxl raise many types for damaged data
                 raise UnreadableError(_("It is neither CSV nor XLSX. Save it as one of these.")) from None
-        encodings = ["utf_8", "utf_16", "utf_16_le", "gb18030", "cp1252"]
-        match = from_bytes(self._data, cp_isolation=encodings, threshold=1).best()
-        if not match or "\0" in str(match):
-            raise UnreadableError(_("It is neither CSV nor XLSX. Save it as one of these."))
-        # A code page may have been mistaken for another. Written back in the same one, the names keep their bytes.
-        self._encoding = match.encoding if match.encoding in encodings[3:] and self._column.isascii() else "utf-8-sig"
-        text = str(match).lstrip("\ufeff").rstrip("\x1a")
+        text = self._decode().lstrip("\ufeff").rstrip("\x1a,;\t|\r\n")  # Excel may save a million empty rows
+        _check_cells(max(map(len, io.StringIO(text, newline="")), default=0))  # before a line is split into cells
 
         def rows(separator: str) -> Iterator[list[str]]:
             return csv.reader(io.StringIO(text, newline=""), delimiter=separator)
@@ -165,9 +158,24 @@ class Roster:
         except csv.Error as error:
             raise UnreadableError(_("It cannot be read as CSV: {error}.", error=str(error))) from None
 
+    def _decode(self) -> str:
+        code_pages = ["gb18030", "cp1252"]
+        # A short list in GBK may pass for Big5. Real Big5, read as GBK, has kana and private characters.
+        if re.search("[\u3040-\u30ff\ue000-\uf8ff]", self._data.decode("gb18030", "ignore")):
+            code_pages.append("cp950")
+        match = from_bytes(self._data, cp_isolation=["utf_8", "utf_16", "utf_16_le", *code_pages], threshold=1).best()
+        if not match or "\0" in str(match):
+            raise UnreadableError(_('It is neither CSV nor XLSX, or its encoding is unknown. Save it as "CSV UTF-8".'))
+        if match.encoding in code_pages:
+            self.encoding_advice = _('The encoding of the roster was guessed. If in doubt, save it as "CSV UTF-8".')
+        # A code page may have been mistaken for another. Written back in the same one, the names keep their bytes.
+        self._encoding = match.encoding if match.encoding in code_pages and self._column.isascii() else "utf-8-sig"
+        return str(match)
+
     def _read_workbook(self) -> dict[str, Table]:
         with zipfile.ZipFile(io.BytesIO(self._data)) as archive:
             _check_size(sum(member.file_size for member in archive.infolist()))
+            _check_workbook(b"".join(archive.read(name) for name in archive.namelist() if "/worksheets/" in name))
         book = self._workbook(read_only=True, data_only=True)
         for sheet in book:
             sheet.reset_dimensions()  # some programs state them wrongly
@@ -207,7 +215,7 @@ class Roster:
         self._index(person, given, ids[1:] if table.platform == "canvas" else ids, logins)  # no student knows Canvas's
 
     def _index(self, person: Person, given: list[str], ids: list[str], logins: list[str]) -> None:
-        words = words_of(person.name)
+        words = words_of(person.name[:200])  # a stray quote can make one name of the whole list
         orders = permutations(words) if len(words) < 4 else (words[n:] + words[:n] for n in range(len(words)))
         for order in (*orders, words_of(" ".join(reversed(given)))):
             self._by_name[_key(order)].add(person)
@@ -321,6 +329,21 @@ def csv_bytes(rows: Iterable[Sequence[object]], separator: str = ",", encoding: 
 def _check_size(size: int) -> None:
     if size > MAX_MEGABYTES * MEGABYTE:
         raise UnreadableError(_("It holds more than {n} MB.", n=MAX_MEGABYTES))
+
+
+def _check_cells(count: int) -> None:
+    if count > MAX_CELLS:
+        raise UnreadableError(_("It has more than {rows} rows or {n} cells.", rows=MAX_CELLS // 20, n=MAX_CELLS))
+
+
+def _check_workbook(xml: bytes) -> None:
+    """openpyxl makes an object of each cell, even of an empty one in a merged or linked range."""
+    from openpyxl.worksheet.cell_range import CellRange
+
+    ranges = re.finditer(rb'(?:mergeCell|hyperlink) [^<]*?ref="([A-Z]+\d+:[A-Z]+\d+)"', xml)
+    in_ranges = sum(math.prod(CellRange(each[1].decode()).size.values()) for each in ranges)
+    if in_ranges + sum(map(xml.count, (b"<c ", b"<c>", b"<c/"))) > MAX_CELLS:
+        raise UnreadableError(_("It has more than {n} cells, with the empty ones. Save it as CSV.", n=MAX_CELLS))
 
 
 def _scaled(points: int, out_of: int, maximum: str, row: int) -> float:
