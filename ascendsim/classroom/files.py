@@ -7,6 +7,7 @@ import struct
 import zipfile
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import IO, NamedTuple
 from unicodedata import normalize
@@ -18,7 +19,7 @@ from ..text import _
 
 MEGABYTE = 2**20
 MAX_ZIP_DEPTH, MAX_FOLDER_DEPTH = 3, 40
-MAX_ENTRIES, MAX_INDEX_BYTES = 200_000, 48 * MEGABYTE  # of one zip, whose whole index zipfile holds in memory
+MAX_ENTRIES, MAX_INDEX_BYTES = 200_000, 48 * MEGABYTE  # of one zip or folder, whose index is held in memory
 MAX_STUDENT_FILES, MAX_STUDENT_MEGABYTES = 500, 1000
 _CLUTTER = {"__macosx", "__pycache__", "node_modules", "site-packages", "venv", "thumbs.db", "desktop.ini"}
 
@@ -35,7 +36,7 @@ class File(NamedTuple):
         return "/".join(self.parts) or self.path.name
 
     def ends_with(self, *suffixes: str) -> bool:
-        return self.name.lower().endswith(suffixes)
+        return (self.parts[-1] if self.parts else self.path.name).lower().endswith(suffixes)
 
 
 @dataclass
@@ -75,7 +76,7 @@ class Tree:
     def files(self, root: Path, leave_out: Collection[Path] = ()) -> list[File]:
         """The files of a folder or a zip, sorted. Zips among them stay closed."""
         if root.is_dir():
-            return sorted(_walk(root, (), leave_out))
+            return sorted(_folder(File((), root), leave_out))
         if root.suffix.lower() == ".zip":
             return self.unzip(File((), root), Allowance())
         return [File((_as_text([os.fsencode(root.name)])[0],), root, size=root.stat().st_size)]
@@ -192,6 +193,16 @@ def _unicode_path(extra: bytes) -> str:
     return ""
 
 
+def _folder(folder: File, leave_out: Collection[Path]) -> list[File]:
+    files = list(islice(_walk(folder.path, folder.parts, leave_out), MAX_ENTRIES + 1))
+    if len(files) <= MAX_ENTRIES:
+        return files
+    problem = _("{name} has more than {n} entries.", name=folder.name, n=MAX_ENTRIES)
+    if not folder.parts:  # the whole class; any other folder costs only its owner
+        raise UnreadableError(problem)
+    return [folder._replace(problem=problem)]
+
+
 def _walk(folder: Path, parts: tuple[str, ...], leave_out: Collection[Path]) -> Iterator[File]:
     name = "/".join(parts)
     if len(parts) > MAX_FOLDER_DEPTH:
@@ -217,7 +228,7 @@ def _walk(folder: Path, parts: tuple[str, ...], leave_out: Collection[Path]) -> 
         elif (
             path.is_dir() and not _holds(path, ".cache", "gradebook.csv") and not (parts and _holds(path, "pyvenv.cfg"))
         ):
-            yield from _walk(path, file.parts, leave_out)
+            yield from _folder(file, leave_out)
 
 
 def _holds(folder: Path, *names: str) -> bool:

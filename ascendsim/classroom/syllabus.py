@@ -130,7 +130,8 @@ class Syllabus:
         raise UnreadableError(_("There is no lesson {word!r} to grade. Choose from {all}.", word=word, all=choices))
 
     def lessons_named_in(self, name: str) -> set[str]:
-        return {lesson for lesson in self.lessons if lesson.lower() in re.sub("[ -]", "_", name.lower())}
+        name = re.sub("[ -]", "_", name.lower())
+        return {lesson for lesson in self.lessons if lesson.lower() in name}
 
     def starter(self, lesson: str) -> Sequence[Code]:
         if lesson not in self._starters:
