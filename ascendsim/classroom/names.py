@@ -16,7 +16,8 @@ _HAN = "\u3400-\u9fff\U00020000-\U0003ffff"
 _WORK = re.compile(
     r"(?<![a-z])(ascendsim|exercises?|notebooks?|solutions?|docs|zh|submissions|hw|homework|assignments?|lab|lessons?|"
     r"week|day|part|work|answers?|untitled|draft|final|old|new|backup|fixed|copy|version|v|src|my)(?![a-z])|"
-    r"第[\d一二三四五六七八九十]+[次章课周节]|我的|的?作业|实验|练习|答案|报告|提交|副本|备份|草稿|最终版?|修改版?|未命名|同[学學]",
+    r"第[\d一二三四五六七八九十]+[次章课周节]|我的|的?(作业|实验|练习)[一二三四五六七八九十]*|"
+    r"答案|报告|提交|副本|备份|草稿|最终版?|修改版?|未命名|同[学學]",
     re.IGNORECASE,
 )
 # What else people put in the name of a file. It is too little to tell a scheme by, but is not taken for a person.
@@ -54,6 +55,10 @@ class Names:
                 return Download(platform, match["name"], match["id"], match["upload"].rstrip("_."), rest)
         return None
 
+    def may_be_canvas(self, download: Download | None) -> bool:
+        """Not "hw_1_2_ann", nor a name with a student's number where Canvas has that of the file."""
+        return bool(download and self.words(download.name) and not re.fullmatch(r"20\d{8,10}", download.upload))
+
     def person(self, name: str) -> str:
         """What is left without the suffix, the lesson and the marks of a copy. Nothing, for "01_ranges (1).ipynb"."""
         stem = person = re.sub(
@@ -79,12 +84,17 @@ class Names:
         """Without the words for a topic, a class, a course such as CS101, or the state of the work."""
         rest = re.sub(r"(?i)(?<![a-z])[a-z]{2,4}\d{3}(?!\d)", " ", SECTION.sub(" ", self.person(name)))
         words = words_of(_FILLER.sub(" ", _WORK.sub(" ", rest)))
-        return [
-            word
-            for word in words
-            if not (len(word) < 3 if word.isdigit() else word in self._topics)
-            and not (word >= "\u3400" and len(word) > 1 and any(word in topic for topic in self._topics))
-        ]
+        return [word for word in words if not (len(word) < 3 if word.isdigit() else self.is_topic(word))]
+
+    def is_topic(self, word: str) -> bool:
+        """Whether it is a word of a lesson's title. Chinese has no spaces, so there a part of a title counts."""
+        is_part = word >= "\u3400" and len(word) > 1 and any(word in topic for topic in self._topics)
+        return is_part or (word in self._topics and not word.isdigit())
+
+    def seat(self, name: str) -> list[str]:
+        """The number of "7.ipynb" or "student-07", which is too short to be a personal word."""
+        match = re.fullmatch(r"(?i)(s|stu|student|no|学生|学号)?[ _.-]*(\d\d?)号?", self.person(name))
+        return words_of(match[2]) if match else []
 
 
 def is_untitled(name: str) -> bool:

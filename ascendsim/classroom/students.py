@@ -5,14 +5,14 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import islice, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
 from ..course.files import FOLDERS
 from ..grading.notebook import UnreadableError, read_cells
 from ..text import _, listed, sentences
-from .files import Allowance, File, Tree
+from .files import MAX_STUDENT_FILES, Allowance, File, Tree
 from .names import SECTION, Download, Names, is_untitled, words_of
 from .roster import Person, Roster
 from .syllabus import Syllabus
@@ -21,9 +21,10 @@ MAX_LEVELS = 4  # of folders above a student's own
 _SUBMISSIONS = (".ipynb", ".json", ".txt", ".zip", ".pdf", ".py", ".html", ".doc", ".docx", ".rar", ".7z", "gz")
 _NUMBERED = re.compile(r"\d{1,3}(\.|$)")
 _PAPERWORK = re.compile(r"(readme|license|requirements|index|roster)\b.*", re.IGNORECASE)
+Labels = dict[File, set[str]]  # for each notebook, the words that may tell whose it is
 
 
-@dataclass
+@dataclass(eq=False)
 class Student:
     name: str  # unique in the class
     id: str = ""  # from the roster, or from the file names of a Canvas or Moodle download
@@ -82,7 +83,8 @@ class WhoIsWho:
         self.students = self._by_roster(entries, roster) if roster else self._by_scheme(entries)
         if self._strays:
             names = listed("/".join(entry.parts) for entry in self._strays)
-            self.warnings.append(_("These files match no student, and were not graded: {files}.", files=names))
+            said = _("These files match no student, and were not graded: {files}.", files=names)
+            self.warnings.append(sentences(said, roster.encoding_advice if roster else ""))
         self._warn_of_merges(roster)
         namesakes, seen = Counter(student.name for student in self.students), Counter[str]()
         twins = Counter((student.name, student.id) for student in self.students)
@@ -101,6 +103,11 @@ class WhoIsWho:
                 return _entries(self.tree.unzip(file, self._allowances[file.path, file.members[:1]]), len(entry.parts))
         return []
 
+    def _shares(self, file: File, allowance: Allowance) -> dict[str, float]:
+        with suppress(UnreadableError):
+            return self._syllabus.shares(read_cells(self.tree.on_disk(file, allowance)))
+        return {}
+
     def _share_a_lesson(self, entries: list[Entry]) -> bool:
         """Whether two of them hold the same lesson, as the work of two students does."""
         held, allowance = set[str](), Allowance()
@@ -108,8 +115,7 @@ class WhoIsWho:
             lessons = set[str]()
             inner = entry.files if entry.is_folder else [file for each in self._inside(entry) for file in each.files]
             for file in (file for file in inner or entry.files if file.ends_with(".ipynb")):
-                with suppress(UnreadableError):
-                    lessons |= self._syllabus.shares(read_cells(self.tree.on_disk(file, allowance))).keys()
+                lessons |= self._shares(file, allowance).keys()
             if held & lessons:
                 return True
             held |= lessons
@@ -127,8 +133,7 @@ class WhoIsWho:
         """Students also name files `course_class_number_name`. Read as Canvas's, many people would share one id."""
         by_id = defaultdict(list)
         for entry, download in files:
-            is_student_number = re.fullmatch(r"20\d{8,10}", download.upload)
-            if self._names.words(download.name) and not is_student_number:
+            if self._names.may_be_canvas(download):
                 by_id[entry.parts[:-1], download.name, download.id].append((entry, download))
         shared = 0
         for theirs in by_id.values():
@@ -159,7 +164,7 @@ class WhoIsWho:
 
     def _warn_of_other_names(self, matches: list[tuple[Person, str]], roster: Roster) -> None:
         """A word that several students use, such as the name of their course, is nobody's name."""
-        others, users = {}, defaultdict(set)
+        others, users, folders = {}, defaultdict(set), self._strange_folders(matches)
         for person, entry in matches:
             download, name = self._from_platform.get(entry), entry.rpartition("/")[2]
             if download and download.platform in (roster.platform, "anonymous"):
@@ -169,7 +174,7 @@ class WhoIsWho:
             for word in set(personal) - set(words_of(person.name)):
                 users[word].add(person)
         for (person, entry), words in others.items():
-            if rare := sorted(word for word in words if len(users[word]) == 1):
+            if rare := sorted({word for word in words if len(users[word]) == 1} | folders.get(entry, set())):
                 said = _(
                     "{name} was taken for the work of {student}, but also says {words}. "
                     "If it is somebody else's, correct its name or the roster.",
@@ -178,6 +183,19 @@ class WhoIsWho:
                     words=listed(rare),
                 )
                 self.warnings.append(said)
+
+    def _strange_folders(self, matches: list[tuple[Person, str]]) -> dict[str, set[str]]:
+        """The words of a folder around one student's work. It may be that of a stranger who has borrowed the work."""
+        pairs = {(folder, person) for person, entry in matches for folder in entry.split("/")[:-1]}
+        people_in, strange = Counter(folder for folder, _person in pairs), {}
+        for person, entry in matches:
+            folders = [folder for folder in entry.split("/")[:-1] if people_in[folder] == 1]
+            owners = [its.name if (its := self._names.download(folder)) else folder for folder in folders]
+            words = {word for owner in owners for word in self._names.personal_words(owner)}
+            if unknown := words - set(words_of(f"{person.name} {person.section}")):
+                strange[entry] = unknown
+        # Where most students have such a folder, it bears their login.
+        return {} if len(strange) > max(2, len(matches) / 2) else strange
 
     def _match(self, entries: list[Entry], roster: Roster) -> Iterator[tuple[Person, Entry]]:
         downloads = self._downloads(entries)
@@ -242,7 +260,7 @@ class WhoIsWho:
         return self._is_mostly_nameless(work, named)
 
     def _is_mostly_nameless(self, work: list[Entry], named: list[Entry]) -> bool:
-        nameless = [entry for entry in work if entry not in named and not self._people_in(entry)]
+        nameless = [entry for entry in work if not self._names.person(entry.name) and not self._people_in(entry)]
         rivals = [entry for entry in named if entry.is_container or entry.files[0].ends_with(".ipynb")]
         if len(nameless) == len(rivals):
             return bool(nameless) and not self._share_a_lesson(work)
@@ -297,12 +315,14 @@ class WhoIsWho:
             for (name, id, section), theirs in sorted(owned.items())
         ]
         self._warn_of_splits(students)
+        self._warn_of_stray_downloads([each for each in entries if each.may_be_work and each.parts not in downloads])
         return students
 
     def _warn_of_splits(self, students: list[Student]) -> None:
         alike = defaultdict(list)
         for student in students:
             words = self._names.words(re.sub(r"(?i)(hw|lab|v|part|作业|实验)[ _-]?\d\d?(?!\d)", "", student.name))
+            words = [word for word in words if not self._names.is_topic(word)] or words
             number = max((word for word in words if word.isdigit() and len(word) > 6), key=len, default="")
             if words and not student.id:
                 alike[number or " ".join(sorted(words))].append(student.name)
@@ -311,15 +331,30 @@ class WhoIsWho:
                 _("{names} were graded apart, and may be one student. If so, pass --roster.", names=listed(names[:10]))
             )
 
+    def _warn_of_stray_downloads(self, entries: list[Entry]) -> None:
+        like_canvas = [entry for entry in entries if self._names.may_be_canvas(self._names.download(entry.name))]
+        if 0 < 2 * len(like_canvas) < len(entries):
+            said = _(
+                "These are named like Canvas's files, but most are not, so each was taken for a student: {files}.",
+                files=listed(entry.name for entry in like_canvas[:10]),
+            )
+            self.warnings.append(sentences(said, _("To match them with their owners, pass --roster.")))
+
     def _warn_of_merges(self, roster: Roster | None) -> None:
         present = [student for student in self.students if student.files]
         several_origins = [len(set(map(self._origin, student.entries)) - {()}) > 1 for student in present]
         # In the downloads of two assignments, everybody has two of Moodle's numbers.
         is_usual = 2 * sum(several_origins) > len(present)
+        labels = {student: self._labels(student, roster) for student in present}
+        users = Counter(word for theirs in labels.values() for word in set().union(*theirs.values()))
         for student, has_several in zip(present, several_origins, strict=True):
             if roster and roster.platform and all(entry in self._from_platform for entry in student.entries):
                 continue
-            files = student.entries if has_several and not is_usual else self._unlike_versions(student, roster)
+            files = student.entries if has_several and not is_usual else self._unlike_versions(labels[student])
+            # In a class of some size, names that only look like Canvas's have been found out by now.
+            is_certain = roster or (student.id and len(present) > 4)
+            if not files and not is_certain:
+                files = self._unlike_lessons(student, labels[student], users, is_alone=len(present) == 1)
             if files:
                 said = _(
                     "These were taken for one student, {name}, and may be several: {files}.",
@@ -335,25 +370,35 @@ class WhoIsWho:
             return (download.id,)
         return tuple(name for name in map(self._names.person, entry.split("/")[:-1]) if SECTION.fullmatch(name))
 
-    def _unlike_versions(self, student: Student, roster: Roster | None) -> list[str]:
+    def _unlike_versions(self, labels: Labels) -> list[str]:
         """Notebooks of one lesson whose names each say something that the other's does not, as two people's do."""
-        labels, allowance = self._labels(student, roster), Allowance()
+        allowance = Allowance()
         by_lesson: dict[str, list[File]] = defaultdict(list)
         for file in labels if _are_unlike(labels.values()) else ():
-            with suppress(UnreadableError):
-                for lesson, share in self._syllabus.shares(read_cells(self.tree.on_disk(file, allowance))).items():
-                    by_lesson[lesson] += [file] if share > 0.5 else []
+            for lesson, share in self._shares(file, allowance).items():
+                by_lesson[lesson] += [file] if share > 0.5 else []
         unlike = (files for files in by_lesson.values() if _are_unlike(labels[file] for file in files))
         return [file.name for file in next(unlike, ())]
 
-    def _labels(self, student: Student, roster: Roster | None) -> dict[File, frozenset[object]]:
+    def _unlike_lessons(self, student: Student, labels: Labels, users: Counter[str], is_alone: bool) -> list[str]:
+        """The same for any lessons, by the words that no other student uses."""
+        own_words, allowance = set(words_of(student.name)), Allowance()
+        rare = {file: {word for word in words - own_words if users[word] == 1} for file, words in labels.items()}
+        if len(set(map(frozenset, rare.values()))) < 2:
+            return []  # without reading a notebook
+        work = {file: words for file, words in rare.items() if self._shares(file, allowance)}
+        # Where all of PATH was taken for one student, a name on only some of the files is enough.
+        differ = is_alone and len(set(map(frozenset, work.values()))) > 1
+        return [file.name for file in work] if differ or _are_unlike(work.values()) else []
+
+    def _labels(self, student: Student, roster: Roster | None) -> Labels:
         """What the name and the place of each notebook say about its owner."""
         entries = {tuple(entry.split("/")): entry for entry in student.entries}
         own_words = set(words_of(f"{student.name} {student.id}") if roster else ())
         uploads = {entry: its.upload for entry in student.entries if (its := self._from_platform.get(entry))}
         titles = Counter(entry.replace(f"_{upload}_", "", 1) for entry, upload in uploads.items())
-        labels: dict[File, frozenset[object]] = {}
-        for file in self._notebooks(student.files) if not roster or len(entries) > 1 else ():
+        labels = {}
+        for file in islice(self._notebooks(student.files), MAX_STUDENT_FILES) if not roster or len(entries) > 1 else ():
             entry = next(entries[parts] for n in range(len(file.parts)) if (parts := file.parts[: n + 1]) in entries)
             names = entry.split("/") if roster else list(file.parts)
             if download := self._from_platform.get(entry):
@@ -362,8 +407,8 @@ class WhoIsWho:
                 names = (
                     [download.rest, download.upload * is_twin] if download.platform == "canvas" and not roster else []
                 )
-            words = {word for name in names for word in self._names.personal_words(name)} - own_words
-            labels[file] = frozenset({self._origin(entry), *words} - {()})
+            words = {word for name in names for word in self._names.personal_words(name) or self._names.seat(name)}
+            labels[file] = {"/".join(self._origin(entry)), *words} - {"", *own_words}
         return labels
 
     def _notebooks(self, files: list[File]) -> Iterator[File]:
@@ -376,5 +421,5 @@ class WhoIsWho:
                 yield file
 
 
-def _are_unlike(labels: Iterable[frozenset[object]]) -> bool:
+def _are_unlike(labels: Iterable[set[str]]) -> bool:
     return not all(shorter <= longer for shorter, longer in pairwise(sorted(labels, key=len)))

@@ -11,7 +11,7 @@ import pytest
 from ascendsim.classroom import files as limits
 from ascendsim.classroom.files import Allowance, File, Tree
 from ascendsim.grading.notebook import UnreadableError
-from tests.classroom.making import SOLVED, hand_ins, who_is_who, write_files, zipped
+from tests.classroom.making import SOLVED, hand_ins, solved, who_is_who, write_files, zipped
 
 CANVAS, MOODLE = "student01_1001_77001_", "Student 01_501_assignsubmission_file"
 
@@ -114,6 +114,13 @@ def test_a_zip_for_each_section(tmp_path):
         ),
         (["team/ann.ipynb", "team/bo.ipynb", "cy.ipynb", "di.ipynb"], "several: team/ann.ipynb, team/bo.ipynb. If so"),
         (["exercises/ann.ipynb", "exercises/bo.ipynb"], "may be several"),
+        (["A/1/x.ipynb", "A/2/x.ipynb", "B/3/x.ipynb"], "A, and may be several: A/1/x.ipynb, A/2/x.ipynb."),
+        (["ann_ranges.ipynb", "ann_tails.ipynb"], "ann_ranges, ann_tails were graded apart"),
+        (["张伟作业一.ipynb", "张伟作业二.ipynb"], "张伟作业一, 张伟作业二 were graded apart"),
+        (
+            ["ann_11_701_a.ipynb", "ann_11_702_b.ipynb", "bo.ipynb", "cy.ipynb", "di.ipynb"],
+            "like Canvas's files, but most are not, so each was taken for a student: ann_11_701_a.ipynb, ann_11_702_b",
+        ),
         (["cs_1_2023001_ann.ipynb", "cs_1_2023002_bo.ipynb", "ee_2_2023003_cy.ipynb"], "cs, and may be several"),
         (["cs_1_2023001_x.ipynb", "cs_1_2023002_x.ipynb", "ee_2_2023003_x.ipynb"], "cs, and may be several"),
     ],
@@ -141,6 +148,46 @@ def test_what_is_in_doubt_is_said(tmp_path, names, warning):
 )
 def test_a_students_own_versions_raise_no_doubt(tmp_path, names):
     assert who_is_who(write_files(tmp_path, {f"{name}.ipynb": SOLVED for name in names})).warnings == []
+
+
+def doubts_about(tmp_path, first, second, others):
+    """The warnings for a class in which two notebooks hold different lessons."""
+    files = {first: solved("01_ranges"), second: solved("06_tails")} | dict.fromkeys(others, solved("01_ranges"))
+    return who_is_who(write_files(tmp_path / "class", {f"{name}.ipynb": files[name] for name in files})).warnings
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "others", "student"),
+    [
+        ("A/1", "A/2", [], "A"),
+        ("A/1/x", "A/2/x", ["B/3/x"], "A"),
+        ("team/ann", "team/bo", ["cy", "di"], "team"),
+        ("计科2301/乙/x", "计科2301/甲/x", ["软件2302/丙/x"], "计科2301"),
+        ("cs_1_2023001_ann", "cs_1_2023002_bo", ["ee_2_2023003_cy"], "cs"),
+        ("01_ranges", "ann", [], "class"),
+        ("bo/01_ranges", "exercises/06_tails", [], "class"),
+    ],
+)
+def test_two_people_with_different_lessons_are_not_merged_in_silence(tmp_path, first, second, others, student):
+    assert doubts_about(tmp_path, first, second, others) == [
+        f"These were taken for one student, {student}, and may be several: {first}.ipynb, {second}.ipynb. "
+        "If so, pass --roster."
+    ]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "others"),
+    [
+        ("ann/ranges", "ann/tails", ["bo/x"]),
+        ("ann/hw1", "ann/hw2", ["bo/x"]),
+        ("张伟/作业一", "张伟/作业二", ["李四/x"]),
+        ("ann/1", "ann/2", ["bo/1"]),
+        ("01_ranges", "06_tails final", []),
+        ("ann_11_701_apple", "ann_11_702_pear", [f"{name}_2{n}_80{n}_x" for n, name in enumerate("bcde")]),
+    ],
+)
+def test_a_students_own_lessons_raise_no_doubt(tmp_path, first, second, others):
+    assert doubts_about(tmp_path, first, second, others) == []
 
 
 def test_downloads_keep_their_ids(tmp_path):
@@ -244,6 +291,20 @@ def test_a_huge_index_is_refused_before_it_is_parsed(tmp_path):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 2 * len(index)
+
+
+def test_a_folder_with_too_many_files_costs_nobody_anything(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_ENTRIES", 10)
+    write_files(tmp_path, {"a/x.ipynb": SOLVED, "b/x.ipynb": SOLVED} | {f"a/data/{n}.png": "" for n in range(11)})
+    full, other = hand_ins(tmp_path).values()
+    assert full.lessons == other.lessons == {"workshop"}
+    assert (full.remarks, other.remarks) == (["a/data has more than 10 entries."], [])
+
+
+def test_a_class_with_too_many_files_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_ENTRIES", 10)
+    with pytest.raises(UnreadableError, match="class has more than 10 entries"):
+        who_is_who(write_files(tmp_path / "class", {f"{n}/x.ipynb": SOLVED for n in range(11)}))
 
 
 @pytest.mark.skipif(os.name == "nt", reason="links need a privilege")

@@ -2,6 +2,8 @@
 
 import csv
 import io
+import tracemalloc
+import zipfile
 
 import openpyxl
 import pytest
@@ -10,7 +12,7 @@ from ascendsim.classroom.roster import Roster
 from ascendsim.cli import main
 from ascendsim.cli.errors import CommandError
 from ascendsim.grading.notebook import UnreadableError
-from tests.classroom.making import BLOCKS, SOLVED, grade, read_csv, solved, who_is_who, write_files
+from tests.classroom.making import BLOCKS, SOLVED, grade, read_csv, solved, who_is_who, write_files, zipped
 
 PLAIN = "学号,姓名\n2023001,张伟\n2023002,张伟明\n2023003,Ann Lee\n0023004,José Peña\n2023005,张伟\n"
 PEOPLE = [
@@ -66,6 +68,7 @@ SAVED = {
     "a form's answers": "Time," + "\nMay 1 10:30,".join(PLAIN.splitlines()),
     "guarded zeros": PLAIN.replace("0023004", '"=""0023004"""'),
     "numbers with a point": PLAIN.replace("2023001", "2023001.0") + "---,---\n",
+    "all of Excel's empty rows": PLAIN + ",\r\n" * 2**20,
     "twice": PLAIN + PLAIN,
     "xlsx": workbook(
         [["Title"], [], ["学号", "姓名"], [2023001, "张伟"], [2023002.0, "张伟明"]],
@@ -97,6 +100,73 @@ def test_a_roster_reads_the_same_however_it_was_saved(tmp_path, form):
 def test_a_bad_roster_is_refused_with_its_cause(tmp_path, content, message):
     with pytest.raises(UnreadableError, match=message):
         roster(tmp_path, content)
+
+
+def workbook_with(cells="", below=""):
+    """A list of one student, with more XML in its rows or below them."""
+    with zipfile.ZipFile(io.BytesIO(workbook([["Name"], ["Ann"]]))) as archive:
+        files = {name: archive.read(name) for name in archive.namelist()}
+    sheet, end = "xl/worksheets/sheet2.xml", f"{cells}</row></sheetData>{below}"
+    return zipped(files | {sheet: files[sheet].replace(b"</row></sheetData>", end.encode())})
+
+
+TOO_LARGE = {
+    "bytes": (lambda: "Name\n" + "a" * 20 * 2**20, "more than 20 MB"),
+    "one line": (lambda: "Name" + ",ab" * 2_000_000, "1000000 cells"),
+    "unpacked": (lambda: workbook_with(" " * 20 * 2**20), "more than 20 MB"),
+    "empty cells": (lambda: workbook_with("<c/>" * 1_000_000), "with the empty ones"),
+    "merged": (lambda: workbook_with("", '<mergeCells><mergeCell ref="C3:C1048576"/></mergeCells>'), "empty ones"),
+    "linked": (lambda: workbook_with("", '<hyperlinks><hyperlink ref="C3:C1048576"/></hyperlinks>'), "empty ones"),
+}
+
+
+@pytest.mark.parametrize("kind", TOO_LARGE)
+def test_a_roster_past_a_limit_is_refused_in_little_memory(tmp_path, kind):
+    make, message = TOO_LARGE[kind]
+    write_files(tmp_path, {"roster": make()})
+    tracemalloc.start()
+    try:
+        with pytest.raises(UnreadableError, match=message):
+            Roster(tmp_path / "roster", "score")
+        assert tracemalloc.get_traced_memory()[1] < 60 * 2**20
+    finally:
+        tracemalloc.stop()
+
+
+def test_a_title_across_the_whole_sheet_is_within_the_limits(tmp_path):
+    content = workbook_with("", '<mergeCells><mergeCell ref="A3:XFD3"/></mergeCells>')
+    assert [person.name for person in roster(tmp_path, content).people] == ["Ann"]
+
+
+def test_a_name_of_thousands_of_words_is_read_in_little_memory(tmp_path):
+    tracemalloc.start()
+    try:
+        assert len(roster(tmp_path, "Name\n" + "".join(f"w{n} " for n in range(2000))).people) == 1
+        assert tracemalloc.get_traced_memory()[1] < 10 * 2**20
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize("heading", ["學號,姓名", "ID,Name"])
+@pytest.mark.parametrize("encoding", ["big5", "gbk"])
+def test_traditional_names_are_read_in_either_code_page(tmp_path, encoding, heading):
+    names = ["陳志明", "林淑芬", "黃家豪", "許雅婷", "王冠宇", "吳怡君"]
+    listed = roster(tmp_path, "\n".join([heading, *(f"{n},{name}" for n, name in enumerate(names))]).encode(encoding))
+    assert [person.name for person in listed.people] == names
+    assert copy_of(listed, *range(6)).decode(encoding).splitlines()[-1] == "5,吳怡君,5"
+
+
+def test_a_short_list_in_gbk_is_not_taken_for_big5(tmp_path):
+    names = [surname + "志明" for surname in "陈林黄张李王吴刘"]
+    assert [roster(tmp_path, f"Name\n{name}\n".encode("gbk")).people[0].name for name in names] == names
+
+
+def test_a_code_page_that_is_not_read_is_named_as_a_cause(tmp_path):
+    with pytest.raises(UnreadableError, match=r'encoding .* "CSV UTF-8"'):
+        roster(tmp_path, "Номер,Имя\n1,Иван Петров\n".encode("cp1251"))
+    root = write_files(tmp_path / "class", {"Иван Петров.ipynb": SOLVED})
+    (said,) = who_is_who(root, roster(tmp_path, "ID,Name\n1,Иван Петров\n".encode("cp1251"))).warnings
+    assert said.endswith('The encoding of the roster was guessed. If in doubt, save it as "CSV UTF-8".')
 
 
 @pytest.mark.parametrize(
@@ -262,6 +332,11 @@ def test_a_number_that_two_names_share_does_not_make_namesakes_one(tmp_path, oth
         (["李四2023001"], "李四"),
         (["Jose Ann Lee", "Jose Pena"], "jose"),
         (["2023003 Tom Fox/x"], "fox, tom"),
+        (["Tom Fox/Ann Lee", "Jose Pena/x"], "fox, tom"),
+        (["Tom Fox_501_assignsubmission_file/Ann Lee"], "fox, tom"),
+        (["王五/张伟明"], "王五"),
+        (["Monday/Ann Lee", "Monday/Jose Pena", "late/张伟明", "1班/2023001"], ""),
+        (["alee/Ann Lee", "jpena/Jose Pena", "zwm/张伟明"], ""),
         (["Ann Lee - CS101 tiling final (1)", "Pena, Jose late", "2023002_分块_补交", "2023001_zhangwei"], ""),
         (["计科_2301_张伟明同学", "计科_2301_2023001", "2023003_ann", "2023005_张伟_随便写写"], ""),
         (["Ann Lee_501_assignsubmission_file_whatever"], ""),
