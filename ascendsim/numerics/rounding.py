@@ -13,7 +13,7 @@ from .dtypes import DataType
 
 Array = NDArray[Any]
 _HALF, _FLOAT32, _UINT16, _UINT32 = map(np.dtype, ("float16", "float32", "uint16", "uint32"))
-_FRACTION_BITS = np.array(23, _UINT32)  # of float32
+_UPPER = slice(int(np.little_endian), None, 2)  # of float32 seen as uint16: the sign, the exponent and seven more bits
 
 
 class RoundMode(IntEnum):
@@ -114,7 +114,7 @@ def to_float32(values: Array) -> Array:
 
 @cache
 def _rounding_addends() -> Array:
-    """By the sign and exponent of a float32: a number so large that its spacing is the one that half has there.
+    """By the upper 16 bits of a float32: a number so large that its spacing is the one that half has there.
 
     Adding it rounds the value as half would, and leaves the half's fraction in the lowest bits of the sum. The addend
     brings the half's sign and exponent along, in the bits above those. It is NaN where half may overflow.
@@ -122,13 +122,13 @@ def _rounding_addends() -> Array:
     sign, exponent = np.divmod(np.arange(512), 256)
     power = np.maximum(exponent - 127, -14)
     bits = sign << 31 | (power + 13 + 127) << 23 | sign << 15 | (power + 14) << 10
-    return np.where(power < 15, bits, 0x7FC00000).astype(_UINT32).view(_FLOAT32)
+    return np.where(power < 15, bits, 0x7FC00000).astype(_UINT32).view(_FLOAT32).repeat(128)
 
 
 def to_half(values: Array) -> tuple[Array, bool]:
     """Round float32 to half, in bulk if there are many. The flag says that all results are known to be finite."""
     if len(values) > 1000:
-        sums = _rounding_addends().take(values.view(_UINT32) >> _FRACTION_BITS, None, None, "wrap")
+        sums = _rounding_addends().take(values.ravel().view(_UINT16)[_UPPER], None, None, "wrap")
         if not math.isnan(sums.item(sums.argmax())):
             sums += values
             return sums.view(_UINT32).astype(_UINT16).view(_HALF), True

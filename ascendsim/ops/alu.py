@@ -96,14 +96,14 @@ class Alu:
     dtype: DataType
 
     def apply(self, primitive: Primitive, operands: tuple[Lanes, ...]) -> Lanes:
-        inputs = [operands[0].values, operands[1].values] if len(operands) == 2 else [operands[0].values]
-        if self.dtype is half and len(inputs[0]) >= _MANY_LANES and type(primitive.compute) is np.ufunc:
-            values, finite = to_half(primitive.compute(*map(to_float32, inputs)))  # as NumPy does, but in bulk
+        first, last, compute = operands[0], operands[-1], primitive.compute
+        inputs = [first.values, last.values] if len(operands) == 2 else [first.values]
+        if self.dtype is half and len(first.values) >= _MANY_LANES and len(inputs) == 2 and type(compute) is np.ufunc:
+            wide = to_float32(first.values)  # as NumPy does, but in bulk and in place
+            values, finite = to_half(compute(wide, to_float32(last.values), wide))
         else:
-            values, finite = primitive.compute(*inputs), False
-        marks = None
-        if operands[0].marks is not None or operands[-1].marks is not None:
-            marks = primitive.inherit(values, operands)
+            values, finite = compute(*inputs), False
+        marks = None if first.marks is None and last.marks is None else primitive.inherit(values, operands)
         if self.dtype.precision:
             if primitive.can_underflow:
                 self.note_underflow(primitive.text, values, marks, inputs)
@@ -114,7 +114,7 @@ class Alu:
         if primitive.builds_bits:
             return Lanes(values, marks, np.array([BUILT_BITS]))
         if primitive.can_wrap:
-            exact = primitive.compute(*(each.astype(np.int64) for each in inputs))
+            exact = compute(*(each.astype(np.int64) for each in inputs))
             if (wrapped := exact != values).any():
                 saturate = self.core.launch.saturate
                 values = np.clip(exact, self.dtype.min, self.dtype.max).astype(values.dtype) if saturate else values
@@ -122,7 +122,7 @@ class Alu:
                 taint = Taint.OVERFLOW if saturate else Taint.INT_WRAP
                 marks = self.core.mark(taint, self.instruction, wrapped, marks, describe, values, *inputs)
         # Integer arithmetic on a float's bits leaves them that float's bits.
-        return Lanes(values, marks, operands[-1].formats if operands[0].formats is None else operands[0].formats)
+        return Lanes(values, marks, last.formats if first.formats is None else first.formats)
 
     @property
     def saturates(self) -> bool:

@@ -34,7 +34,10 @@ def _region(role: str, home: Any, dtype: Any, start: int, stop: int, whole_auto:
 
 
 def source(tensor: Any, role: str, span: int, known: int) -> Region | None:
-    """An operand to read, if it is all that was last written to its buffer. `known` is the pipe's clock."""
+    """An operand to read, if it is all that was last written to its buffer. `known` is the pipe's clock.
+
+    No buffer has a `latest` once any two share bytes.
+    """
     buffer, start = tensor._buffer, tensor._start
     last = buffer.latest
     if last is None or last.start != start or last.stop != start + span or last.dtype is not tensor.dtype:
@@ -120,17 +123,17 @@ def binary(core: Core, op: Any, given: tuple[Any, ...]) -> bool:
         count = count.value
     if not (type(dst) is type(src0) is type(src1) is LocalTensor and type(count) is int):
         return False
-    dtype, pipe, mask = dst.dtype, core.ordering.vector, core.registers.mask
-    if not (dtype is src0.dtype is src1.dtype and dtype in op.dtypes and count > 0 and core.ub.buffers_apart):
+    dtype, x, y = dst.dtype, src0._buffer, src1._buffer
+    if not (dtype is src0.dtype is src1.dtype and dtype in op.dtypes and x is not dst._buffer is not y and count > 0):
         return False
+    pipe, mask = core.ordering.vector, core.registers.mask
     if mask.value != ALL_LANES or mask.counter_mode or mask.is_count:
         return False
     span, known = count * dtype.itemsize, pipe.waited | pipe.given
     out, a, b = target(dst, span, known), source(src0, "src0", span, known), source(src1, "src1", span, known)
-    if out is None or a is None or b is None or out.home is a.home or out.home is b.home:
+    if out is None or a is None or b is None:
         return False
     instruction = core.issue(op, "count", VECTOR, out, (a, b), -(-span // REPEAT_BYTES))
-    x, y = src0._buffer, src1._buffer
     x.touched = x.touched & pipe.others | pipe.stamp
     y.touched = y.touched & pipe.others | pipe.stamp
     x.accesses.append((instruction, a, False))
