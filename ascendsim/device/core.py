@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from functools import cached_property, partial
+from itertools import count, takewhile
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
@@ -123,7 +124,7 @@ class Core:
         if index >= self._checkpoint or launch.kept_bytes > DETAIL_BYTES:
             self._take_stock(index)
         new = Instruction()
-        new.index, new.spec, new.op = index, spec, spec.name
+        new.index, new.spec = index, spec
         new.form, new.pipe, new.repeats = form, pipe, repeats
         new.dst, new.sources = dst, sources
         new.core, new.phase, new.passes = self.index, self.phase, self.passes
@@ -330,14 +331,19 @@ def run_cores(launch: Launch, body: Callable[[Core], None]) -> None:
 
 
 def _take_turns(launch: Launch, body: Callable[[Core], None]) -> None:
-    arrived, started = [], 0
-    while started < launch.trace.cores:  # which doubles if the first core asks for the cube
-        # A greenlet is a call stack that can be put aside, which is what sync_all does to a core.
-        task = greenlet(partial(_run_core, Core(launch, started), body))
+    # The number of cores doubles if the first one asks for the cube.
+    unstarted, arrived = takewhile(lambda index: index < launch.trace.cores, count()), []
+
+    def start_cores() -> None:
+        for index in unstarted:
+            _run_core(Core(launch, index), body)
+
+    while True:
+        task = greenlet(start_cores)  # a call stack that can be put aside, which is what sync_all does to a core
         task.gr_context = copy_context()
-        started += 1
-        if arrival := task.switch():
-            arrived.append((task, arrival))
+        if not (arrival := task.switch()):
+            break
+        arrived.append((task, arrival))
     while arrived:
         core, site, expected = arrived[0][1]
         if len(arrived) < expected:

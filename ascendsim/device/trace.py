@@ -170,7 +170,6 @@ class Instruction:
     """One call that moved or computed data. `Core.issue` fills it in, which is twice as quick as a constructor."""
 
     index: int  # its place in Trace.instructions
-    op: str  # the call's name, such as "add", "data_copy_pad" or "get_value"
     form: str  # vector pipe: "count", "mask", "bits" or "counter"; copies: "count" or "rows"; else "scalar"
     pipe: Pipe
     core: int
@@ -190,6 +189,11 @@ class Instruction:
     scalar_mark: int
     mode: str | None  # the RoundMode, CMPMODE or SelMode by name; "add", "max" or "min" for an atomic copy
     feeds: Callable[[int], Any] | None  # see lanes_behind; it may give them by role, in a dict
+
+    @property
+    def op(self) -> str:
+        """The call's name, such as "add", "data_copy_pad" or "get_value"."""
+        return self.spec.name
 
     def lanes_behind(self, lane: int, source: Region) -> Any:
         """The lanes of a source that went into one lane of dst, as an index for NumPy."""

@@ -135,10 +135,11 @@ def _usage(parameter: Parameter) -> str:
 
 def _python_function(op: Op) -> Any:
     callers: dict[tuple[Any, ...], Any] = {}  # by as much of a call as decides its form
+    running_core = running.get
     usual, usual_length = op.usual, sum(each.default is REQUIRED for each in op.forms[0]) if op.usual else -1
 
     def function(*given: Any, **named: Any) -> Any:
-        core = running.get() or this_core()
+        core = running_core() or this_core()
         core.calling = core.locator.here()  # found here, where no frames of the simulator lie in the way
         try:
             if len(given) == usual_length and not named and usual(core, op, given):
