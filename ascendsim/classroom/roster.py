@@ -159,10 +159,7 @@ class Roster:
             raise UnreadableError(_("It cannot be read as CSV: {error}.", error=str(error))) from None
 
     def _decode(self) -> str:
-        code_pages = ["gb18030", "cp1252"]
-        # A short list in GBK may pass for Big5. Real Big5, read as GBK, has kana and private characters.
-        if re.search("[\u3040-\u30ff\ue000-\uf8ff]", self._data.decode("gb18030", "ignore")):
-            code_pages.append("cp950")
+        code_pages = ["gb18030", "cp1252"]  # not Big5, for which a short list in GBK would pass
         match = from_bytes(self._data, cp_isolation=["utf_8", "utf_16", "utf_16_le", *code_pages], threshold=1).best()
         if not match or "\0" in str(match):
             raise UnreadableError(_('It is neither CSV nor XLSX, or its encoding is unknown. Save it as "CSV UTF-8".'))

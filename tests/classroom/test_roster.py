@@ -148,12 +148,11 @@ def test_a_name_of_thousands_of_words_is_read_in_little_memory(tmp_path):
 
 
 @pytest.mark.parametrize("heading", ["學號,姓名", "ID,Name"])
-@pytest.mark.parametrize("encoding", ["big5", "gbk"])
-def test_traditional_names_are_read_in_either_code_page(tmp_path, encoding, heading):
+def test_traditional_names_are_read_in_gbk(tmp_path, heading):
     names = ["陳志明", "林淑芬", "黃家豪", "許雅婷", "王冠宇", "吳怡君"]
-    listed = roster(tmp_path, "\n".join([heading, *(f"{n},{name}" for n, name in enumerate(names))]).encode(encoding))
+    listed = roster(tmp_path, "\n".join([heading, *(f"{n},{name}" for n, name in enumerate(names))]).encode("gbk"))
     assert [person.name for person in listed.people] == names
-    assert copy_of(listed, *range(6)).decode(encoding).splitlines()[-1] == "5,吳怡君,5"
+    assert copy_of(listed, *range(6)).decode("gbk").splitlines()[-1] == "5,吳怡君,5"
 
 
 def test_a_short_list_in_gbk_is_not_taken_for_big5(tmp_path):
@@ -161,11 +160,14 @@ def test_a_short_list_in_gbk_is_not_taken_for_big5(tmp_path):
     assert [roster(tmp_path, f"Name\n{name}\n".encode("gbk")).people[0].name for name in names] == names
 
 
-def test_a_code_page_that_is_not_read_is_named_as_a_cause(tmp_path):
+@pytest.mark.parametrize(
+    ("heading", "name", "encoding"), [("Номер,Имя", "Иван Петров", "cp1251"), ("學號,姓名", "陳志明", "big5")]
+)
+def test_a_code_page_that_is_not_read_is_named_as_a_cause(tmp_path, heading, name, encoding):
     with pytest.raises(UnreadableError, match=r'encoding .* "CSV UTF-8"'):
-        roster(tmp_path, "Номер,Имя\n1,Иван Петров\n".encode("cp1251"))
-    root = write_files(tmp_path / "class", {"Иван Петров.ipynb": SOLVED})
-    (said,) = who_is_who(root, roster(tmp_path, "ID,Name\n1,Иван Петров\n".encode("cp1251"))).warnings
+        roster(tmp_path, f"{heading}\n1,{name}\n".encode(encoding))
+    root = write_files(tmp_path / "class", {f"{name}.ipynb": SOLVED})
+    (said,) = who_is_who(root, roster(tmp_path, f"ID,Name\n1,{name}\n".encode(encoding))).warnings
     assert said.endswith('The encoding of the roster was guessed. If in doubt, save it as "CSV UTF-8".')
 
 
