@@ -96,16 +96,19 @@ class Host(Services):
         return self._files.get(number) or self.crash(_("This file is not open."))
 
     def on_read(self, file: int, to: int, size: int) -> int:
-        return int(self._file(file).readinto(self.plain_bytes(to, size)))
+        return int(self._file(file).readinto(self.plain_bytes(to, size))) if self._file(file).readable() else 0
 
-    def on_write(self, file: int, source: int, size: int) -> None:
-        self._write(file, self.plain_bytes(source, size).tobytes())
+    def on_write(self, file: int, source: int, size: int) -> int:
+        return self._write(file, self.plain_bytes(source, size).tobytes())
 
     def _write(self, file: int, content: bytes) -> int:
         if file in (1, 2):
-            return (sys.stdout, sys.stderr)[file - 1].write(content.decode("utf-8", "replace"))
-        self._file(file).write(content)
-        self._file(file).flush()  # so fflush has nothing left to do
+            (sys.stdout, sys.stderr)[file - 1].write(content.decode("utf-8", "replace"))
+        elif self._file(file).writable():
+            self._file(file).write(content)
+            self._file(file).flush()  # so fflush has nothing left to do
+        else:
+            return 0
         return len(content)
 
     def on_seek(self, file: int, offset: int, origin: int) -> int:
@@ -115,8 +118,9 @@ class Host(Services):
             return -1
 
     def on_close(self, file: int) -> None:
-        self._file(file).close()
-        del self._files[file]
+        if file not in (1, 2):
+            self._file(file).close()
+            del self._files[file]
 
     def on_file_size(self, path: str) -> int:
         return os.path.getsize(path) if os.path.isfile(path) else -1

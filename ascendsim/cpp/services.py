@@ -130,6 +130,7 @@ class Services(Guest):
 
         def replace(match: re.Match[str]) -> str:
             flags, length, letter = re.sub(r"\*", lambda _star: str(take("i")), match[1]), match[2], match[3]
+            flags = re.sub(r"\.-\d+", "", flags)  # a negative precision counts as none
             if letter == "%":
                 return "%"
             code = "d" if letter in "eEfFgG" else "q" if letter in "sp" or length.strip("h") else "i"

@@ -304,6 +304,23 @@ def test_host_code_opens_flushes_and_seeks_as_c_does(cell, tmp_path, monkeypatch
     assert capsys.readouterr().out == "abc 0 1 -1 3 0"
 
 
+def test_a_file_that_is_used_against_its_mode_moves_nothing_as_in_c(cell, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    cell(""";
+    #include <cstdio>
+    void show() {
+      char text[8] = "abcdef";
+      FILE* out = fopen("log.txt", "w");
+      FILE* in = fopen("log.txt", "r");
+      printf("%zu ", fwrite(text, 2, 3, out));
+      printf("%zu %zu ", fread(text, 1, 4, out), fwrite(text, 1, 4, in));
+      fprintf(stdout, "%zu %.*f", fwrite("é", 1, 2, stdout), -1, 0.5);
+      fclose(stdout);
+    }""")()
+    assert capsys.readouterr().out == "3 0 0 é2 0.500000"
+    assert (tmp_path / "log.txt").read_text() == "abcdef"
+
+
 def test_host_code_sorts_small_integers(cell):
     least = cell(";\n#include <algorithm>\nint least() { int16_t v[] = {3, -1, 2}; std::sort(v, v + 3); return v[0]; }")
     assert least() == -1

@@ -45,7 +45,7 @@ int memcmp(const void* a, const void* b, size_t size) {
 }
 FILE* fopen(const char* path, const char* mode) { return call<FILE*>("@open", path, mode); }
 size_t fread(void* to, size_t size, size_t count, FILE* file) { return size ? call<size_t>("@read", file, to, size * count) / size : 0; }
-size_t fwrite(const void* from, size_t size, size_t count, FILE* file) { return call("@write", file, from, size * count), count; }
+size_t fwrite(const void* from, size_t size, size_t count, FILE* file) { return size ? call<size_t>("@write", file, from, size * count) / size : 0; }
 int fseek(FILE* file, long by, int from) { return call<long>("@seek", file, by, from) < 0 ? -1 : 0; }
 long ftell(FILE* file) { return call<long>("@seek", file, 0, SEEK_CUR); }
 int fclose(FILE* file) { return call("@close", file), 0; }
