@@ -5,6 +5,7 @@ import json
 import re
 import symtable
 import textwrap
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -202,7 +203,14 @@ def _edited_in_place(node: ast.AST) -> Iterator[str]:
 
 def names_behind(names: Iterable[str], cells: Sequence[Code]) -> set[str]:
     """`names`, and every name that the cells defining them use, directly or through other cells."""
-    found = set(names)
-    while more := {used for cell in cells if cell.defines & found for used in cell.uses} - found:
-        found |= more
+    defining = defaultdict(list)
+    for number, cell in enumerate(cells):
+        for name in cell.defines:
+            defining[name].append(number)
+    found, seen = set(names), set[int]()
+    new = found.copy()
+    while reached := {number for name in new for number in defining[name]} - seen:
+        new = {used for number in reached for used in cells[number].uses} - found
+        found |= new
+        seen |= reached
     return found
