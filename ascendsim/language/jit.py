@@ -101,10 +101,9 @@ class JitFunction:
             )
         if self.fn.__defaults__ or len(args) > len(self._positional):
             args, named = (), bind(self.__name__, self.signature, args, named)
-        passed = [
-            self._constant(name, value) if name in self.constexprs else at_run_time(value)
-            for name, value in zip(self._positional, args, strict=False)
-        ]
+        passed = []
+        for name, value in zip(self._positional, args):  # noqa: B905
+            passed.append(self._constant(name, value) if name in self.constexprs else at_run_time(value))
         for name, value in named.items():
             named[name] = self._constant(name, value) if name in self.constexprs else at_run_time(value)
         result = self._private_copy(core.launch.front_end)(*passed, **named)

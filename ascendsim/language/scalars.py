@@ -48,7 +48,7 @@ _OPERATORS: dict[str, tuple[Callable[..., Any], Callable[..., Any] | None]] = {
 
 def apply(core: Core, symbol: str, dtype: DataType, left: Any, right: Any) -> Scalar:
     on_ints, on_floats = _OPERATORS[symbol]
-    if dtype is not int32:
+    if dtype is not int32 and not (dtype is float32 and on_floats):
         _check_arithmetic(core, symbol, dtype, on_floats is not None)
     a, b = _operand(core, left, dtype), _operand(core, right, dtype)
     mark = max(getattr(left, "mark", 0), getattr(right, "mark", 0))

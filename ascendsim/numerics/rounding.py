@@ -136,6 +136,8 @@ def to_half(values: Array) -> tuple[Array, bool]:
 
 
 def all_finite(values: Array) -> bool:
+    if values.size == 1:
+        return math.isfinite(values.item())
     if values.dtype is _HALF and len(values) > 1000:  # NumPy tests halves one by one too, but integers in bulk
         magnitudes = values.view(_UINT16) & 0x7FFF
         return magnitudes.item(magnitudes.argmax()) < 0x7C00

@@ -154,6 +154,8 @@ class Alu:
             launch.reviews[precision].add(self.instruction, given, result, bits_kept, describe)
 
     def note_underflow(self, text: str, values: Array, marks: Array | None, inputs: list[Array]) -> None:
+        if len(values) == 1 and values.item():
+            return
         lost = np.logical_not(values.view(np.uint16) << 1) if values.itemsize == 2 else values == _ZERO
         if 1 not in lost.tobytes():
             return

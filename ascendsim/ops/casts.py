@@ -1,7 +1,7 @@
 """Cast: the only instruction that turns values of one type into another."""
 
 import operator
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -13,11 +13,12 @@ from ..numerics.dtypes import DataType, as_dtype, bfloat16, float32, half, int8,
 from ..numerics.rounding import TO_WHOLE, RoundMode, convert, round_significand, to_float32, to_half, widen
 from ..text import _, listed, sentences
 from .alu import Alu, describe_overflow
+from .lanes import count_form
 from .params import UnaryRepeatParams
 from .scalars import coerce
 from .table import Family, Kind, Op, Parameter, define
 from .tensors import LocalTensor
-from .vector import DST, NO_SCALAR, SRC, by_count_or_mask, check_local, execute, read_extent, width_of
+from .vector import DENSE, DST, NO_SCALAR, SRC, by_count_or_mask, check_local, execute, read_extent, width_of
 
 _RINT = RoundMode.CAST_RINT
 NONE = (RoundMode.CAST_NONE,)
@@ -45,13 +46,31 @@ def _cast(core: Core, op: Op, dst: LocalTensor, src: LocalTensor, round_mode: Ro
     _check_pair(core, src.dtype, dst.dtype, round_mode)
     extent = read_extent(core, op, width_of(dst, src), **rest)
     _note_round_trip(core, dst, src)
-    formula = partial(to_float if dst.dtype.precision else to_integer, round_mode)
-    execute(core, op, formula, dst, (src,), NO_SCALAR, extent, round_mode.name)
+    formula, name = _way(dst.dtype, round_mode)
+    execute(core, op, formula, dst, (src,), NO_SCALAR, extent, name)
+
+
+def _by_count(core: Core, op: Op, given: tuple[Any, ...]) -> bool:
+    """The short cut for a cast that A2 has."""
+    dst, src, mode, count = given
+    is_well_formed = type(dst) is type(src) is LocalTensor and type(mode) is RoundMode
+    if not (is_well_formed and src.dtype in MODES and mode in MODES[src.dtype].get(dst.dtype, ())):
+        return False
+    lanes, (formula, name) = count_form(core, count, width_of(dst, src)), _way(dst.dtype, mode)
+    _note_round_trip(core, dst, src)
+    execute(core, op, formula, dst, (src,), NO_SCALAR, (lanes, DENSE), name)
+    return True
+
+
+@cache
+def _way(to: DataType, mode: RoundMode) -> tuple[Any, str]:
+    return partial(to_float if to.precision else to_integer, mode), mode.name
 
 
 _HEAD = DST, SRC._replace(generic="U"), Parameter("round_mode", Kind.ENUM, RoundMode)
 _SUMMARY = _("Converts src to the type of dst. From float32 to float32, it rounds to a whole number.")
-cast = define("cast", Family.CAST, _SUMMARY, by_count_or_mask(_HEAD, UnaryRepeatParams), _cast, exact=operator.pos)
+_FORMS = by_count_or_mask(_HEAD, UnaryRepeatParams)
+cast = define("cast", Family.CAST, _SUMMARY, _FORMS, _cast, exact=operator.pos, usual=_by_count)
 
 
 def set_deq_scale(scale: Any) -> None:
@@ -118,9 +137,9 @@ def _note_round_trip(core: Core, dst: LocalTensor, src: LocalTensor) -> None:
 def to_float(mode: RoundMode, alu: Alu, source: Lanes) -> Lanes:
     given, dtype, text = source.values, alu.dtype, "{}"
     exact, old = given, as_dtype(given.dtype)
-    if given.dtype == dtype.dtype:
+    if old is dtype:
         return alu.apply_overflow_mode(text, TO_WHOLE[mode](given) + np.float32(0), source.marks, [given])  # no -0
-    if dtype is half and given.dtype == np.int32:
+    if dtype is half and old is int32:
         scale = alu.core.registers.dequantise_scale
         exact, mode, text = widen(given) * scale, RoundMode.CAST_RINT, f"{{}} * {show(scale)}"
     marks, finite = source.marks, False

@@ -73,6 +73,16 @@ def _lane_by_lane(
     execute(core, op, formula or op.formula, dst, sources, scalar, extent)
 
 
+def _one_source(core: Core, op: Op, given: tuple[Any, ...]) -> bool:
+    """The short cut for (dst, src, count) and (dst, src, scalar, count)."""
+    dst, src, scalar = given[0], given[1], given[2] if len(given) == 4 else NO_SCALAR
+    if not (type(dst) is type(src) is LocalTensor and dst.dtype is src.dtype and dst.dtype in op.dtypes):
+        return False
+    lanes = count_form(core, given[-1], REPEAT_BYTES // dst.dtype.itemsize)
+    execute(core, op, op.formula, dst, (src,), scalar, (lanes, DENSE))
+    return True
+
+
 def _shift(core: Core, op: Op, dst: Any, scalar: Any, round_en: bool = False, **rest: Any) -> None:
     check_local(core, op, dst)
     dtype, distance = dst.dtype, integer(scalar, "scalar")
@@ -97,8 +107,8 @@ def row(
 ) -> Any:
     if traits.get("widens"):  # the sources have a type of their own
         forms = tuple((DST, *(each._replace(generic="U") for each in form[1:])) for form in forms)
-    if forms is BINARY and not (traits.get("reads_dst") or traits.get("by_byte")):
-        traits["usual"] = usual.binary
+    if run is _lane_by_lane and not (traits.get("reads_dst") or traits.get("by_byte")):
+        traits["usual"] = usual.binary if forms is BINARY else _one_source
     return define(
         name, Family.ELEMENTWISE, f"dst = {summary}", forms, run, *dtypes, formula=formula, exact=exact, **traits
     )

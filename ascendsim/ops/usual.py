@@ -117,14 +117,18 @@ def _store(core: Core, op: Any, dst: Any, src: Any, span: int, in_gm: Region) ->
 
 
 def binary(core: Core, op: Any, given: tuple[Any, ...]) -> bool:
-    """Compute a count of lanes from two tensors into a third buffer, or give False."""
+    """Compute a count of lanes from two tensors, or give False, as for a running total or a shifted overlap."""
     dst, src0, src1, count = given
     if type(count) is Scalar:
         count = count.value
     if not (type(dst) is type(src0) is type(src1) is LocalTensor and type(count) is int):
         return False
     dtype, x, y = dst.dtype, src0._buffer, src1._buffer
-    if not (dtype is src0.dtype is src1.dtype and dtype in op.dtypes and x is not dst._buffer is not y and count > 0):
+    if not (dtype is src0.dtype is src1.dtype and dtype in op.dtypes and count > 0):
+        return False
+    if x is dst._buffer and (op.accumulates or src0._start != dst._start):
+        return False
+    if y is dst._buffer and (op.accumulates or src1._start != dst._start):
         return False
     pipe, mask = core.ordering.vector, core.registers.mask
     if mask.value != ALL_LANES or mask.counter_mode or mask.is_count:

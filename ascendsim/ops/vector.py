@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Collection
 from functools import cache, partial
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -35,7 +36,7 @@ from .table import Family, Form, Kind, Op, Parameter
 from .tensors import GlobalAddress, GlobalTensor, LocalTensor
 
 VECTOR = Pipe.VECTOR  # looking up a member of an enum is slow
-_MOVE, _FILL = Family.MOVE, Family.FILL
+_MOVE, _FILL, _ITEMSIZE = Family.MOVE, Family.FILL, attrgetter("dtype.itemsize")
 FLOATS = (half, float32)
 ARITHMETIC = (half, float32, int16, int32)
 MOVABLE = (half, bfloat16, float32, int16, uint16, int32, uint32)
@@ -102,7 +103,7 @@ def _route(core: Core, dtype: DataType, allowed: Collection[DataType]) -> str | 
 
 def width_of(*tensors: LocalTensor) -> int:
     """Lanes in a repeat. With mixed types the widest decides."""
-    return REPEAT_BYTES // max([tensor.dtype.itemsize for tensor in tensors])
+    return REPEAT_BYTES // max(map(_ITEMSIZE, tensors))
 
 
 def read_extent(
@@ -218,7 +219,7 @@ def _execute_usual(
     sources: tuple[Region, ...] = ()
     for tensor in (*tensors, dst) if op.reads_dst else tensors:
         source = usual.source(tensor, _ROLES[len(tensors)][len(sources)], count * tensor.dtype.itemsize, known)
-        if source is None or (source.home is target.home and (source.start, source.dtype) != (target.start, dst.dtype)):
+        if not source or (source.home is target.home and (source.start != dst._start or source.dtype is not dst.dtype)):
             return False
         sources += (source,)
     instruction, operands = core.issue(op, "count", VECTOR, target, sources, lanes.repeats), []

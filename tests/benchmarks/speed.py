@@ -148,7 +148,7 @@ print(time.process_time() - start, zlib.crc32(z))
 def rms_norm_beside_the_release(rows):
     """Each side runs in a process of its own. They take turns, and must give the same bits."""
     with tempfile.TemporaryDirectory() as folder:
-        roots = [release.unpack(Path(folder)), release.ROOT] * 2
+        roots = [release.unpack(Path(folder)), release.ROOT] * 3
         printed = [release.python(root, "-c", RMS_NORM, rows, cwd=Path(__file__).parent).split() for root in roots]
     assert len({checksum for _, checksum in printed}) == 1
     before, now = (min(float(seconds) for seconds, _ in printed[side::2]) for side in (0, 1))
