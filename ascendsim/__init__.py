@@ -27,7 +27,6 @@ from .numerics.dtypes import (
 )
 from .numerics.rounding import RoundMode
 from .ops import elementwise as _elementwise  # noqa: F401  (importing a file adds its rows to the table)
-from .ops import left_out as _left_out
 from .ops import rows as _rows  # noqa: F401
 from .ops.casts import set_deq_scale
 from .ops.copies import set_atomic_add, set_atomic_max, set_atomic_min, set_atomic_none, set_atomic_type, set_pad_value
@@ -108,7 +107,8 @@ def __getattr__(name: str) -> Any:
         globals()[name] = library = import_module(".library", __name__)
         return library
     if name not in _MODULE_OF:
-        raise _left_out.missing("asc", name, _left_out.BASIC, __all__)
+        left_out = import_module(".ops.left_out", __name__)
+        raise left_out.missing("asc", name, left_out.BASIC, __all__)
     globals()[name] = value = getattr(import_module(_MODULE_OF[name], __name__), name)
     return value
 

@@ -21,6 +21,7 @@ else:
     tracing = OnFirstUse(".origins", __package__)
 
 QUIET_SECONDS = 3.0  # of processor time; a longer launch shows its progress
+_BAR = "{desc} [{elapsed}]"
 
 
 class Launch:
@@ -60,7 +61,7 @@ class Launch:
             **counts,
         )
         if self._bar is None:
-            self._bar = tqdm(desc=line, bar_format="{desc} [{elapsed}]", leave=False, mininterval=0.5)
+            self._bar = tqdm(desc=line, bar_format=_BAR, file=progress_stream(), leave=False, mininterval=0.5)
         self._bar.set_description_str(line, refresh=False)
         self._bar.update()
 
@@ -85,10 +86,16 @@ def _kind(options: dict[str, Any]) -> str:
     return "mixed" if kernel_type.endswith("MIX_AIC_1_2") else "vector"
 
 
+def progress_stream() -> Any:
+    """In a notebook, stderr would leave a red band where the bar was, as after an error."""
+    return sys.stdout if type(sys.stdout).__module__.startswith("ipykernel") else sys.stderr
+
+
 def _someone_is_watching() -> bool:
-    if os.environ.get("ASCENDSIM_PROGRESS") == "0" or sys.stderr is None:
-        return False
-    return type(sys.stderr).__module__.startswith("ipykernel") or sys.stderr.isatty()
+    stream = progress_stream()
+    return (
+        os.environ.get("ASCENDSIM_PROGRESS") != "0" and bool(stream) and (stream is not sys.stderr or stream.isatty())
+    )
 
 
 class Report:

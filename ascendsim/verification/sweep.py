@@ -4,7 +4,6 @@ import inspect
 import math
 import operator
 import os
-import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Executor
 from functools import partial
@@ -16,6 +15,7 @@ import numpy as np
 
 from ..device.chip import BLOCK_BYTES, REPEAT_BYTES
 from ..device.findings import show
+from ..device.launch import progress_stream
 from ..device.settings import Settings
 from ..text import _, language, ngettext, sentences, speaking
 from .report import VerifiedCase, VerifyReport
@@ -63,9 +63,7 @@ def verify(
     positions = sorted(product(*(range(len(each)) for each in choices.values())), key=partial(_size, choices))
     cases = [{name: choices[name][index][1] for name, index in zip(choices, each, strict=True)} for each in positions]
     outcomes = _run_all(partial(_try_case, launch, bounded_settings(), tolerance, language()), cases, executor)
-    quiet = os.environ.get("ASCENDSIM_PROGRESS") == "0"
-    # In a notebook, stderr would leave a red band where the bar was, as after an error.
-    file = sys.stdout if type(sys.stdout).__module__.startswith("ipykernel") else sys.stderr
+    quiet, file = os.environ.get("ASCENDSIM_PROGRESS") == "0", progress_stream()
     shown = tqdm(outcomes, "verify", len(cases), leave=False, file=file, delay=2, mininterval=1, unit="", disable=quiet)
     results = [VerifiedCase(case, each, *outcome) for outcome, case, each in zip(shown, cases, positions, strict=True)]
     return VerifyReport({name: [label for label, value in each] for name, each in choices.items()}, results)

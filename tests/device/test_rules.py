@@ -207,3 +207,14 @@ def test_a_long_launch_shows_its_progress_on_a_terminal(monkeypatch, seconds, te
     monkeypatch.setattr(launch_module, "QUIET_SECONDS", seconds)
     in_kernel(lambda: asc.duplicate(asc.LocalTensorAuto(F, 8), 0.0, 8))
     assert ("core 1 of 1" in stream.getvalue()) == shown
+
+
+def test_in_a_notebook_a_long_launch_keeps_its_progress_off_stderr(monkeypatch):
+    out, errors = (type("Stream", (io.StringIO,), {"__module__": "ipykernel.iostream"})() for _ in range(2))
+    monkeypatch.setattr("sys.stdout", out)
+    monkeypatch.setattr("sys.stderr", errors)
+    monkeypatch.delenv("ASCENDSIM_PROGRESS", raising=False)
+    monkeypatch.setattr(launch_module, "QUIET_SECONDS", 0)
+    in_kernel(lambda: asc.duplicate(asc.LocalTensorAuto(F, 8), 0.0, 8))
+    assert "core 1 of 1" in out.getvalue()
+    assert not errors.getvalue()
