@@ -34,17 +34,17 @@ def _region(role: str, home: Any, dtype: Any, start: int, stop: int, whole_auto:
 
 
 def source(tensor: Any, role: str, span: int, known: int) -> Region | None:
-    """An operand to read, if it is all that was last written to its buffer. `known` is the pipe's clock.
+    """An operand to read, if it is the start of a buffer, and all that was last written there.
 
-    No buffer has a `latest` once any two share bytes.
+    `known` is the pipe's clock. No buffer has a `latest` once any two share bytes.
     """
     buffer, start = tensor._buffer, tensor._start
     last = buffer.latest
-    if last is None or last.start != start or last.stop != start + span or last.dtype is not tensor.dtype:
+    if last is None or not start == last.start == buffer.start or last.stop != start + span:
         return None
-    if span > tensor._size or start % BLOCK_BYTES or tensor._lease != buffer.lease or buffer.queued:
+    if last.dtype is not tensor.dtype or span > tensor._size or start % BLOCK_BYTES:
         return None
-    if known - buffer.written & GUARDS != GUARDS:
+    if tensor._lease != buffer.lease or buffer.queued or known - buffer.written & GUARDS != GUARDS:
         return None
     return _region(role, buffer, last.dtype, start, last.stop, type(tensor) is not LocalTensor)
 
@@ -117,7 +117,7 @@ def _store(core: Core, op: Any, dst: Any, src: Any, span: int, in_gm: Region) ->
 
 
 def binary(core: Core, op: Any, given: tuple[Any, ...]) -> bool:
-    """Compute a count of lanes from two tensors, or give False, as for a running total or a shifted overlap."""
+    """Compute a count of lanes from two tensors, or give False, as for a running total."""
     dst, src0, src1, count = given
     if type(count) is Scalar:
         count = count.value
@@ -126,9 +126,7 @@ def binary(core: Core, op: Any, given: tuple[Any, ...]) -> bool:
     dtype, x, y = dst.dtype, src0._buffer, src1._buffer
     if not (dtype is src0.dtype is src1.dtype and dtype in op.dtypes and count > 0):
         return False
-    if x is dst._buffer and (op.accumulates or src0._start != dst._start):
-        return False
-    if y is dst._buffer and (op.accumulates or src1._start != dst._start):
+    if op.accumulates and (dst._buffer is x or dst._buffer is y):
         return False
     pipe, mask = core.ordering.vector, core.registers.mask
     if mask.value != ALL_LANES or mask.counter_mode or mask.is_count:
@@ -144,7 +142,7 @@ def binary(core: Core, op: Any, given: tuple[Any, ...]) -> bool:
     y.accesses.append((instruction, b, False))
     if not core.trace.partial:
         a.values, b.values = x.lanes.values, y.lanes.values
-    if op.accumulates and core.allocations.absorbed:
+    if op.accumulates:
         core.allocations.absorbed.pop(out.start, None)  # what ran up there is gone
     write(core, instruction, out, op.formula(Alu(core, instruction, dtype), x.lanes, y.lanes))
     return True

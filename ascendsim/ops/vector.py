@@ -219,7 +219,7 @@ def _execute_usual(
     sources: tuple[Region, ...] = ()
     for tensor in (*tensors, dst) if op.reads_dst else tensors:
         source = usual.source(tensor, _ROLES[len(tensors)][len(sources)], count * tensor.dtype.itemsize, known)
-        if not source or (source.home is target.home and (source.start != dst._start or source.dtype is not dst.dtype)):
+        if not source or (source.home is target.home and source.dtype is not dst.dtype):
             return False
         sources += (source,)
     instruction, operands = core.issue(op, "count", VECTOR, target, sources, lanes.repeats), []
