@@ -86,7 +86,7 @@ class TQueBind:
         if self._queued and len(self._queued) >= self._depth > 0:
             faults.queue_full(core, self._name(), self._depth)
         producer = self._producer if src_user_pos is None else _pipes(core, src_user_pos, dst_user_pos)[0]
-        self._queued.append((buffer, producer.signal()))
+        self._queued.append((buffer, producer.waited & producer.others | producer.stamp))  # its signal()
         buffer.queued = True
         core.scalar_ops += 1
         if self._logs:
@@ -113,7 +113,8 @@ class TQueBind:
         if buffer not in self._buffers or buffer.lease != tensor._lease or buffer.queued:
             return self._refuse(tensor, "free_tensor")
         buffer.lease += 1
-        self._idle[buffer] = self._consumer.signal()
+        consumer = self._consumer
+        self._idle[buffer] = consumer.waited & consumer.others | consumer.stamp  # its signal()
         core.scalar_ops += 1
         if self._logs:
             self._log("free_tensor", buffer)

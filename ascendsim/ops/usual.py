@@ -17,20 +17,7 @@ from .alu import Alu
 from .scalars import Scalar
 from .tensors import GlobalTensor, LocalTensor
 
-_new = object.__new__
-
-
-def _region(role: str, home: Any, dtype: Any, start: int, stop: int, whole_auto: bool) -> Region:
-    """This is quicker than the constructor, and each instruction makes two or three."""
-    region = _new(Region)
-    region.role = role
-    region.home = home
-    region.dtype = dtype
-    region.start = start
-    region.stop = stop
-    region.whole_auto = whole_auto
-    region.layout = region.values = region.marks = None
-    return region
+_new = object.__new__  # filling a Region in here is twice as quick as its constructor
 
 
 def source(tensor: Any, role: str, span: int, known: int) -> Region | None:
@@ -46,7 +33,12 @@ def source(tensor: Any, role: str, span: int, known: int) -> Region | None:
         return None
     if tensor._lease != buffer.lease or buffer.queued or known - buffer.written & GUARDS != GUARDS:
         return None
-    return _region(role, buffer, last.dtype, start, last.stop, type(tensor) is not LocalTensor)
+    region = _new(Region)
+    region.role, region.home = role, buffer
+    region.dtype, region.whole_auto = last.dtype, type(tensor) is not LocalTensor
+    region.start, region.stop = start, last.stop
+    region.layout = region.values = region.marks = None
+    return region
 
 
 def target(tensor: Any, span: int, known: int) -> Region | None:
@@ -56,7 +48,12 @@ def target(tensor: Any, span: int, known: int) -> Region | None:
         return None
     if tensor._lease != buffer.lease or buffer.queued or known - buffer.touched & GUARDS != GUARDS:
         return None
-    return _region("dst", buffer, tensor.dtype, start, stop, type(tensor) is not LocalTensor)
+    region = _new(Region)
+    region.role, region.home = "dst", buffer
+    region.dtype, region.whole_auto = tensor.dtype, type(tensor) is not LocalTensor
+    region.start, region.stop = start, stop
+    region.layout = region.values = region.marks = None
+    return region
 
 
 def write(core: Core, instruction: Instruction, region: Region, lanes: Lanes) -> None:
@@ -66,7 +63,11 @@ def write(core: Core, instruction: Instruction, region: Region, lanes: Lanes) ->
     buffer.accesses.append((instruction, region, True))
     core.allocations.last_writer[region.start] = instruction
     core.ub.write(region, lanes)
-    core.keep(region, lanes)
+    if lanes.marks is not None:
+        core.keep(region, lanes)
+    elif not core.trace.partial:
+        region.values = lanes.values
+        core.launch.kept_bytes += region.stop - region.start
 
 
 def copy(core: Core, op: Any, given: tuple[Any, ...]) -> bool:
@@ -85,7 +86,12 @@ def copy(core: Core, op: Any, given: tuple[Any, ...]) -> bool:
     span, start, array = count * dst.dtype.itemsize, in_gm._start, in_gm._array
     if span <= 0 or span % BLOCK_BYTES or start < 0 or (stop := start + span) > array.nbytes:
         return False
-    return move(core, op, dst, src, span, _region(role, array, dst.dtype, start, stop, False))
+    region = _new(Region)
+    region.role, region.home = role, array
+    region.dtype, region.whole_auto = dst.dtype, False
+    region.start, region.stop = start, stop
+    region.layout = region.values = region.marks = None
+    return move(core, op, dst, src, span, region)
 
 
 def _load(core: Core, op: Any, dst: Any, src: Any, span: int, in_gm: Region) -> bool:
@@ -95,7 +101,10 @@ def _load(core: Core, op: Any, dst: Any, src: Any, span: int, in_gm: Region) -> 
         return False
     memory = core.launch.memories[src._array]
     instruction = core.issue(op, "count", MTE2, in_ub, (in_gm,))
-    core.ordering.touch_gm(instruction, in_gm, memory, None)
+    if memory.writes.all:
+        core.ordering.touch_gm(instruction, in_gm, memory, None)
+    else:  # an input, whose reads cannot race
+        memory.reads.all.append((instruction, in_gm))
     write(core, instruction, in_ub, Lanes(memory.read(in_gm)))
     in_gm.values = in_ub.values
     return True
