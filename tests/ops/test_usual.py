@@ -9,9 +9,9 @@ from hypothesis import given, settings
 
 import ascendsim as asc
 from ascendsim.ops import usual
-from ascendsim.ops.table import FUNCTIONS, TABLE
+from ascendsim.ops.table import FUNCTIONS, REQUIRED, TABLE
 from tests.benchmarks import kernels
-from tests.kernels import gm, launch, store
+from tests.kernels import RINT, gm, launch, load, store
 from tests.language.test_generated_kernels import BREAKAGES, designs, quick, run_design
 
 
@@ -72,6 +72,24 @@ def test_every_binary_instruction(name, dtype, count):
 
     x, y = np.random.default_rng(0).uniform(-300, 300, (2, 2048)).astype(dtype)
     both_ways(lambda: launch(kernel, x, y, np.zeros_like(x)))
+
+
+@pytest.mark.parametrize("name", [name for name, op in TABLE.items() if op.usual and name != "data_copy"])
+@pytest.mark.parametrize(("old", "new"), [(asc.half, asc.half), (asc.float32, asc.half), (asc.int16, asc.int16)])
+@pytest.mark.parametrize("count", [-1, 100, 1500])
+def test_a_call_by_position_is_the_same_as_one_by_name(name, old, new, count):
+    """Only the first takes a row's short cut."""
+
+    def kernel(x, z, by_name: asc.ConstExpr):
+        src, dst = load(x, 1500), asc.LocalTensorAuto(new, 1500)
+        offered = {"dst": dst, "scalar": 300, "round_mode": RINT, "count": count}
+        named = {each.name: offered.get(each.name, src) for each in TABLE[name].forms[0] if each.default is REQUIRED}
+        FUNCTIONS[name](*() if by_name else named.values(), **named if by_name else {})
+        store(z, dst, 1500)
+
+    x = np.linspace(-400, 400, 1500).astype(old)
+    by_position, by_name = (record(launch(kernel, x, np.zeros(1500, new), way)) for way in (False, True))
+    assert by_position == by_name
 
 
 def test_a_result_from_elsewhere_ends_a_running_total():
