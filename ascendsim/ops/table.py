@@ -83,7 +83,7 @@ class Op:
     # For a reduction: (the lanes behind one result). None where that has no meaning, as for bits.
     exact: Callable[..., Any] | None = None
     formula: Any = None  # the same as the device computes it: (an Alu, then those operands as Lanes)
-    usual: Any = None  # a short cut for `run`, in usual.py: (core, this row, the required arguments) -> whether it ran
+    usual: Any = None  # a short cut for `run` with a count: (core, this row, the required arguments) -> whether it ran
     accumulates: bool = False  # it adds to an operand, so in place it keeps a running total
     reads_dst: bool = False  # dst is the last of Instruction.sources
     widens: bool = False  # dst may be float32 although the sources are half
