@@ -106,8 +106,14 @@ def test_every_argument_of_every_form_reaches_its_row(cell, monkeypatch):
     def record(_core, op, **arguments):
         received.append((op.name, {name: getattr(value, "_start", value) for name, value in arguments.items()}))
 
+    def short_cut(core, op, given):
+        defaults = {each.name: each.default for each in op.forms[0]}
+        record(core, op, **defaults | dict(zip(defaults, given, strict=False)))
+        return True
+
     for op in TABLE.values():
         monkeypatch.setitem(vars(op), "run", record)
+        monkeypatch.setitem(vars(op), "usual", op.usual and short_cut)
     head = "__global__ void all(__gm__ half* x) { GlobalTensor<half> gm; gm.SetGlobalBuffer(x);"
     cell("\n".join([head, "LocalTensor<half> ub(TPosition::VECCALC, 0, 64);", *lines, "}"]))[1](
         np.zeros(64, np.float16)
