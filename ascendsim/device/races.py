@@ -74,7 +74,7 @@ class Races:
             buffer = None
             for home in [home for home in self._sorted if home is not None]:
                 new += [touch for touches in self._sorted.pop(home).values() for touch in touches.values()]
-            new.sort(key=lambda touch: touch[0].index)
+            new.sort(key=lambda touch: (touch[0].index, touch[2]))
         by_pipe = self._sorted[buffer]
         for touch in new:
             by, region, wrote = touch

@@ -12,7 +12,7 @@ class DataType:
     `precision` counts a float's significand bits, the hidden one included. `min` and `max` are the finite limits.
     """
 
-    __slots__ = ("__dict__", "itemsize", "precision")  # every instruction reads these two
+    __slots__ = ("__dict__", "__weakref__", "itemsize", "precision")  # every instruction reads the last two
     name: str
     code: int
     itemsize: int

@@ -51,11 +51,11 @@ def _cast(core: Core, op: Op, dst: LocalTensor, src: LocalTensor, round_mode: Ro
 
 
 def _by_count(core: Core, op: Op, given: tuple[Any, ...]) -> bool:
-    """The short cut for a cast that A2 has."""
+    """The short cut for (dst, src, mode, count)."""
     dst, src, mode, count = given
-    is_well_formed = type(dst) is type(src) is LocalTensor and type(mode) is RoundMode
-    if not (is_well_formed and src.dtype in MODES and mode in MODES[src.dtype].get(dst.dtype, ())):
+    if not (type(dst) is type(src) is LocalTensor and type(mode) is RoundMode):
         return False
+    _check_pair(core, src.dtype, dst.dtype, mode)
     lanes, (formula, name) = count_form(core, count, width_of(dst, src)), _way(dst.dtype, mode)
     _note_round_trip(core, dst, src)
     execute(core, op, formula, dst, (src,), NO_SCALAR, (lanes, DENSE), name)

@@ -175,10 +175,12 @@ def wrong_form(core: Core, queue: str, depth: int) -> None:
     core.report("queue-misuse", detail)
 
 
-def not_passable(core: Core, action: str, queue: str, owner: Buffer | None, waiting: bool) -> None:
+def not_passable(core: Core, action: str, queue: str, owner: Buffer | None, was_own: bool, waiting: bool) -> None:
     """`owner` is the tensor's buffer, if that is not one of the queue's."""
     call = core.spell(action)
-    if owner:
+    if owner and was_own:
+        problem = _("The tensor given to {call} was taken before {queue} got new buffers.", call=call, queue=queue)
+    elif owner:
         problem = _(
             "The tensor given to {call} belongs to `{owner}`, not to {queue}.", call=call, owner=owner.name, queue=queue
         )

@@ -186,7 +186,7 @@ class TQueBind:
             )
         buffer = tensor._buffer
         owner, waiting = None if buffer in self._buffers else buffer, buffer.queued and tensor._lease == buffer.lease
-        faults.not_passable(self._core, action, self._name(), owner, waiting)
+        faults.not_passable(self._core, action, self._name(), owner, buffer in self._taken_at, waiting)
 
     def _check_given_back(self) -> None:
         for buffer in self._buffers:

@@ -21,13 +21,13 @@ _new = object.__new__  # filling a Region in here is twice as quick as its const
 
 
 def source(tensor: Any, role: str, span: int, known: int) -> Region | None:
-    """An operand to read, if it is the start of a buffer, and all that was last written there.
+    """An operand to read, if it is all that was last written to its buffer. `known` is the pipe's clock.
 
-    `known` is the pipe's clock. No buffer has a `latest` once any two share bytes.
+    No buffer has a `latest` once any two share bytes.
     """
     buffer, start = tensor._buffer, tensor._start
     last = buffer.latest
-    if last is None or not start == last.start == buffer.start or last.stop != start + span:
+    if last is None or last.start != start or last.stop != start + span:
         return None
     if last.dtype is not tensor.dtype or span > tensor._size or start % BLOCK_BYTES:
         return None
@@ -126,7 +126,7 @@ def _store(core: Core, op: Any, dst: Any, src: Any, span: int, in_gm: Region) ->
 
 
 def binary(core: Core, op: Any, given: tuple[Any, ...]) -> bool:
-    """Compute a count of lanes from two tensors, or give False, as for a running total."""
+    """Compute a count of lanes from two tensors, or give False, as for a running total or a shifted overlap."""
     dst, src0, src1, count = given
     if type(count) is Scalar:
         count = count.value
@@ -135,7 +135,7 @@ def binary(core: Core, op: Any, given: tuple[Any, ...]) -> bool:
     dtype, x, y = dst.dtype, src0._buffer, src1._buffer
     if not (dtype is src0.dtype is src1.dtype and dtype in op.dtypes and count > 0):
         return False
-    if op.accumulates and (dst._buffer is x or dst._buffer is y):
+    if dst._buffer in (x, y) and (op.accumulates or (src0._start, src1._start) != (x.start, y.start)):
         return False
     pipe, mask = core.ordering.vector, core.registers.mask
     if mask.value != ALL_LANES or mask.counter_mode or mask.is_count:

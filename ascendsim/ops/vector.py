@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Collection
+from copy import copy
 from functools import cache, partial
 from operator import attrgetter
 from typing import Any
@@ -195,7 +196,7 @@ def execute(
                 check_apart(core, op.name, target, source)
             in_order |= repeats_interfere(core, lanes, target, source, _may_chain(op, source, strides))
     if op.reads_dst:
-        sources += (Region("dst", target.home, target.dtype, target.start, target.stop, target.layout),)
+        sources += (copy(target),)
         in_order |= repeats_interfere(core, lanes, target, sources[-1], may_chain=True)
     instruction = core.issue(op, lanes.form, VECTOR, target, sources, lanes.repeats)
     instruction.mode = mode
@@ -219,7 +220,7 @@ def _execute_usual(
     sources: tuple[Region, ...] = ()
     for tensor in (*tensors, dst) if op.reads_dst else tensors:
         source = usual.source(tensor, _ROLES[len(tensors)][len(sources)], count * tensor.dtype.itemsize, known)
-        if not source or (source.home is target.home and source.dtype is not dst.dtype):
+        if not source or (source.home is target.home and (source.start != dst._start or source.dtype is not dst.dtype)):
             return False
         sources += (source,)
     instruction, operands = core.issue(op, "count", VECTOR, target, sources, lanes.repeats), []

@@ -224,3 +224,15 @@ def test_a_queue_and_its_pipe_say_what_they_hold():
 
     assert launch(kernel).findings == []
     assert (states, ids) == ([[1, 0, 1, 0], [0, 1, 0, 1]], [0, 1, 1, 0])
+
+
+def test_a_tensor_from_before_its_queue_got_new_buffers_is_not_taken_back():
+    def kernel():
+        pipe, queue = asc.TPipe(), asc.TQue(asc.TPosition.VECIN, 1)
+        pipe.init_buffer(queue, 1, 256)
+        tile = queue.alloc_tensor(asc.half)
+        pipe.init_buffer(queue, 1, 256)
+        queue.free_tensor(tile)
+
+    (error,) = launch(kernel).errors
+    assert "was taken before `queue` got new buffers" in error.detail

@@ -11,8 +11,10 @@ import ascendsim as asc
 from ascendsim.ops import usual
 from ascendsim.ops.table import FUNCTIONS, REQUIRED, TABLE
 from tests.benchmarks import kernels
-from tests.kernels import RINT, gm, launch, load, store
+from tests.kernels import RINT, VECCALC, gm, launch, load, store
 from tests.language.test_generated_kernels import BREAKAGES, designs, quick, run_design
+
+H = asc.half
 
 
 def record(run):
@@ -60,7 +62,7 @@ def test_ordinary_kernels(scale, cap):
 @pytest.mark.parametrize("count", [0, 48, 2048, 2064])
 def test_every_binary_instruction(name, dtype, count):
     def kernel(x, y, z):
-        a, b, out = (asc.LocalTensor(x.dtype, asc.TPosition.VECCALC, 8192 * at, 2048) for at in range(3))
+        a, b, out = (asc.LocalTensor(x.dtype, VECCALC, 8192 * at, 2048) for at in range(3))
         asc.data_copy(a, gm(x), count)
         asc.data_copy(b, gm(y), count)
         asc.pipe_barrier(asc.PipeID.PIPE_ALL)
@@ -75,26 +77,43 @@ def test_every_binary_instruction(name, dtype, count):
 
 
 @pytest.mark.parametrize("name", [name for name, op in TABLE.items() if op.usual and name != "data_copy"])
-@pytest.mark.parametrize(("old", "new"), [(asc.half, asc.half), (asc.float32, asc.half), (asc.int16, asc.int16)])
+@pytest.mark.parametrize(("old", "new"), [(H, H), (asc.float32, H), (asc.int16, asc.int16), (asc.int32, H)])
 @pytest.mark.parametrize("count", [-1, 100, 1500])
 def test_a_call_by_position_is_the_same_as_one_by_name(name, old, new, count):
     """Only the first takes a row's short cut."""
 
     def kernel(x, z, by_name: asc.ConstExpr):
-        src, dst = load(x, 1500), asc.LocalTensorAuto(new, 1500)
+        src, dst = asc.LocalTensor(old, VECCALC, 0, 1504), asc.LocalTensor(new, VECCALC, 8192, 1504)
+        asc.data_copy(src, gm(x), 1504)
+        asc.pipe_barrier(asc.PipeID.PIPE_ALL)
         offered = {"dst": dst, "scalar": 300, "round_mode": RINT, "count": count}
         named = {each.name: offered.get(each.name, src) for each in TABLE[name].forms[0] if each.default is REQUIRED}
         FUNCTIONS[name](*() if by_name else named.values(), **named if by_name else {})
+        asc.pipe_barrier(asc.PipeID.PIPE_ALL)
         store(z, dst, 1500)
 
-    x = np.linspace(-400, 400, 1500).astype(old)
+    x = np.linspace(-400, 400, 1504).astype(old)
     by_position, by_name = (record(launch(kernel, x, np.zeros(1500, new), way)) for way in (False, True))
     assert by_position == by_name
 
 
+@pytest.mark.parametrize("name", ["mul", "add", "fused_mul_add"])
+@pytest.mark.parametrize("written_at", [0, 16])
+def test_a_source_in_the_buffer_of_the_result(name, written_at):
+    def kernel(x, z):
+        other, tile = load(x, 256), asc.LocalTensorAuto(H, 512)
+        asc.muls(tile[written_at] if written_at else tile, other, 2, 256)
+        FUNCTIONS[name](tile, tile[written_at], other[0], 256)
+        FUNCTIONS[name](tile[0], other[0], tile[written_at], 256)
+        store(z, tile, 256)
+
+    x = np.linspace(-2, 2, 256).astype(H)
+    both_ways(lambda: launch(kernel, x, np.zeros_like(x)))
+
+
 def test_a_result_from_elsewhere_ends_a_running_total():
     def kernel(x, z):
-        big, small, total = (asc.LocalTensor(asc.half, asc.TPosition.VECCALC, 256 * at, 128) for at in range(3))
+        big, small, total = (asc.LocalTensor(asc.half, VECCALC, 256 * at, 128) for at in range(3))
         asc.data_copy(big, gm(x), 128)
         asc.data_copy(small, gm(x + 128), 128)
         asc.pipe_barrier(asc.PipeID.PIPE_ALL)
