@@ -55,6 +55,7 @@ class Losses:
             self._by_line[line] = Loss(1 << len(self._by_line), instruction, lane, bits_kept, *texts)
         self._flag_of[instruction] = self._by_line[line].flag
 
+    @np.errstate(all="ignore")  # junk may be a signalling NaN
     def __call__(self) -> None:
         self._follow_all()
         # What is read back is a workspace, unless the kernel has no other result.

@@ -303,3 +303,14 @@ def test_the_advice_on_a_reduction_that_stalls(dtype, codes, total):
     x[::128], x[0] = 1, 4096
     got, run = on_tiles(lambda dst, src: asc.reduce_sum(dst, src, asc.LocalTensorAuto(dtype, 16), len(x)), x, count=1)
     assert ([each.code for each in run.findings], got[0]) == (codes, total)
+
+
+@pytest.mark.filterwarnings("error")
+def test_following_lost_digits_past_a_signalling_nan_gives_no_warning_of_numpy():
+    def compute(dst, x, y):
+        asc.reciprocal(y, x, 8)
+        asc.sub(dst, y, x, 16)
+
+    result, run = on_tiles(compute, np.full(16, 3, np.float32), np.full(16, 0x7F800001, np.uint32).view(np.float32))
+    assert np.isnan(result).tolist() == [False] * 8 + [True] * 8
+    assert run.trace.finished
