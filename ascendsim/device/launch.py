@@ -93,9 +93,10 @@ def progress_stream() -> Any:
 
 def _someone_is_watching() -> bool:
     stream = progress_stream()
-    return (
-        os.environ.get("ASCENDSIM_PROGRESS") != "0" and bool(stream) and (stream is not sys.stderr or stream.isatty())
-    )
+    if os.environ.get("ASCENDSIM_PROGRESS") == "0" or stream is None:
+        return False
+    in_notebook = stream is not sys.stderr
+    return in_notebook or bool(stream.isatty())
 
 
 class Report:

@@ -33,10 +33,10 @@ _COUNTS, _GUARD_BIT = sum(_OWN), CLOCK_BITS - 1
 class PipeClock:
     """How far one pipe has come, and what it has waited for."""
 
-    __slots__ = ("given", "holds_back", "one", "others", "pipe", "stamp", "waited")
+    __slots__ = ("given", "holds_back", "one", "others", "stamp", "waited")
 
     def __init__(self, pipe: Pipe, auto_sync: bool) -> None:
-        self.pipe, self.one, self.others = pipe, _ONE[pipe], _COUNTS - _OWN[pipe]
+        self.one, self.others = _ONE[pipe], _COUNTS - _OWN[pipe]
         self.stamp = self.waited = START  # `stamp` is that of its latest instruction
         # The scalar pipe and the cube keep their own order. Auto-sync orders the scalar pipe before the others, and
         # the vector pipe with itself. So these pipes never need to be waited for:
@@ -64,7 +64,7 @@ class Ordering:
     def __init__(self, launch: Launch, core: "races.Reporter", ub: UnifiedBuffer) -> None:
         self._launch, self._core, self._ub = launch, core, ub
         self.pipes = [PipeClock(pipe, launch.auto_sync) for pipe in PIPES]
-        self.scalar, self.mte2, self.vector, self.mte3, self.cube = self.pipes
+        self.scalar, self.mte2, self.vector, self.mte3, _cube = self.pipes
         self.scalar.holds_back = self.pipes[1:]  # it hands out all instructions, so when it waits, the others do too
 
     def barrier(self) -> None:

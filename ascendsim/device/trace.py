@@ -1,7 +1,7 @@
 """The record of a launch. Reports, pictures, cost estimates and grades are all read from it.
 
-Every instruction is recorded, with its addresses and ordering. The values that it read and wrote are kept until one of
-the two caps below is reached; from there on `Trace.partial` is true. So are the queue calls, if they were asked for.
+Every instruction is recorded, with its addresses and ordering. The values that it read and wrote, and the queue
+calls if they were asked for, are kept until one of the two caps below is reached; then `Trace.partial` is true.
 """
 
 from collections.abc import Callable, Iterator
